@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace berth::cpu {
+
+// A device that computes on `thread_count` threads, the caller's among them.
+std::unique_ptr<Device> CreateDevice(int ordinal, int thread_count);
+
+}  // namespace berth::cpu

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace berth {
+
+struct Target {};
+
+}  // namespace berth
