@@ -25,3 +25,7 @@ endif()
 
 # Contraction is off so that a result never depends on where the compiler chose to fuse a multiply and an add.
 add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC 12 reports the unused inline storage of an absl::InlinedVector whenever one is moved.
+  add_compile_options(-Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
