@@ -1,0 +1,3 @@
+berth_library(device
+  SOURCES cpu_limits.cc cpu_model.cc device_name.cc
+  USES berth_base absl::strings)
