@@ -112,4 +112,10 @@ void AtomicFileWriter::ThrowSystemError() const {
       .WithAdvice("Name a file in a folder that exists, that this user may write, and that has room.");
 }
 
+void WriteFile(const std::filesystem::path& path, std::string_view text) {
+  AtomicFileWriter writer(path);
+  writer.Write(text);
+  writer.Commit();
+}
+
 }  // namespace berth

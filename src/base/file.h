@@ -52,4 +52,7 @@ class AtomicFileWriter {
   int descriptor_ = -1;
 };
 
+// Writes all of `text` or nothing.
+void WriteFile(const std::filesystem::path& path, std::string_view text);
+
 }  // namespace berth

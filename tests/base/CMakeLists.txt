@@ -1,0 +1,1 @@
+berth_test(files SOURCES file_test.cc strided_copy_test.cc USES berth_base)
