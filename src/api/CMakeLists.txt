@@ -1,0 +1,5 @@
+berth_library(api
+  SOURCES devices.cc
+  USES berth_cpu berth_device berth_runtime)
+
+add_subdirectory(pjrt)

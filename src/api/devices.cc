@@ -1,0 +1,64 @@
+#include "api/devices.h"
+
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "backends/cpu/cpu_device.h"
+#include "base/error.h"
+#include "device/cpu_limits.h"
+
+namespace berth {
+namespace {
+
+// Well above any real use, and low enough that a slip of the finger does not exhaust memory.
+constexpr int kMaxCpuDevices = 4096;
+
+int RequestedCpuDevices() {
+  const char* text = std::getenv("BERTH_CPU_DEVICES");  // NOLINT(concurrency-mt-unsafe): Berth never sets a variable.
+  if (text == nullptr || *text == '\0') return 1;
+  int count = 0;
+  if (!absl::SimpleAtoi(text, &count) || count < 1 || count > kMaxCpuDevices) {
+    throw InvalidArgument("BERTH_CPU_DEVICES must be a whole number from 1 to {}, got \"{}\"", kMaxCpuDevices, text)
+        .WithAdvice("Set it to the number of CPU devices you want, or unset it for one device with all the cores.");
+  }
+  return count;
+}
+
+}  // namespace
+
+Devices OpenDevices() {
+  Devices devices;
+  for (const int thread_count : SplitCores(ReadCpuLimits().usable_cores(), RequestedCpuDevices())) {
+    devices.push_back(cpu::CreateDevice(static_cast<int>(devices.size()), thread_count));
+  }
+  return devices;
+}
+
+Device& FindDevice(const Devices& devices, std::string_view name) {
+  const DeviceName wanted = DeviceName::Parse(name);
+  std::vector<std::string> available;
+  for (const std::unique_ptr<Device>& device : devices) {
+    if (wanted.Matches(FullName(*device))) return *device;
+    available.push_back(fmt::format("{} ({})", device->info().name(), FullName(*device).ToString()));
+  }
+  throw NotFound("there is no device named {}", name)
+      .WithAdvice(fmt::format("Choose from {}. BERTH_CPU_DEVICES=N splits the cores into N devices.",
+                              fmt::join(available, ", ")));
+}
+
+DeviceName FullName(const Device& device) { return DeviceName::Local(device.info().kind, device.info().ordinal); }
+
+std::vector<int> SplitCores(int core_count, int device_count) {
+  std::vector<int> shares(device_count);
+  for (int i = 0; i < device_count; ++i) {
+    const int spare = i < core_count % device_count ? 1 : 0;
+    shares[i] = std::max(1, core_count / device_count + spare);
+  }
+  return shares;
+}
+
+}  // namespace berth

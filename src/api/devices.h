@@ -1,0 +1,26 @@
+// The machine's devices, as every edge of Berth sees them.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "device/device_name.h"
+#include "runtime/device.h"
+
+namespace berth {
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+// The cores that this process may use, split into as many CPU devices as BERTH_CPU_DEVICES says (one by default).
+Devices OpenDevices();
+
+// The first device that `name` matches. Throws an error that lists the devices if there is none.
+Device& FindDevice(const Devices& devices, std::string_view name);
+
+DeviceName FullName(const Device& device);
+
+// How many threads each device gets: shares that differ by one at most, and one each where cores are too few.
+std::vector<int> SplitCores(int core_count, int device_count);
+
+}  // namespace berth

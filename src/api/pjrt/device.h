@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace berth::pjrt {
+
+struct DeviceHandle;
+struct MemoryMethods;
+
+// A kind of memory on a device. JAX programs may move arrays between kinds; on a CPU they are all the same memory, so
+// the kind is only a label that a buffer carries.
+struct Memory {
+  const MemoryMethods* methods = nullptr;  // The client expects this first.
+  DeviceHandle* device = nullptr;
+  int id = 0;
+  int kind_id = 0;
+  std::string_view kind;
+  std::string text;
+
+  // What the client attached, by keys of its choosing.
+  std::mutex attachments_mutex;
+  std::map<const void*, std::shared_ptr<void>> attachments;
+};
+
+// Serves as PJRT's device and as its device description.
+struct DeviceHandle {
+  DeviceHandle(Device& device, int id);
+  DeviceHandle(const DeviceHandle&) = delete;
+  DeviceHandle& operator=(const DeviceHandle&) = delete;
+  ~DeviceHandle() = default;
+
+  Memory& default_memory() const { return *memories.front(); }
+  // Throws if the device has no memory of that kind.
+  Memory& MemoryOfKind(std::string_view kind) const;
+
+  Device* device;
+  int id;
+  std::string short_text;
+  std::string long_text;
+  std::vector<Memory> memory_storage;
+  std::vector<Memory*> memories;
+};
+
+}  // namespace berth::pjrt
