@@ -1,0 +1,87 @@
+# Each target works on a fresh Debian 12 and installs what it lacks.
+#
+#   make            the command, the JAX plugin, and .venv with JAX and that plugin
+#   make demo       a JAX model on Berth and on XLA:CPU
+#   make test       the C++ and Python tests
+#   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`
+#   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
+#   make bench      the benchmarks beside XLA:CPU; BENCH="NAME..." chooses among them
+
+BUILD ?= build
+VENV ?= .venv
+NEWEST_VENV ?= .venv-newest
+NEWEST_JAX ?= 0.12.2
+JOBS ?= $(shell nproc)
+
+BUILD_PACKAGES := ccache cmake g++ ninja-build python3-venv libabsl-dev libcli11-dev libflatbuffers-dev libfmt-dev \
+  libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+LINT_PACKAGES := clang-format-16 clang-tidy-16
+
+PYTHON := $(VENV)/bin/python
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+
+.PHONY: all demo test test-full lint format bench clean packages lint-packages native venv
+
+all: native venv
+
+demo: all
+	$(PYTHON) examples/demo.py
+
+bench: all
+	$(PYTHON) benchmarks/run.py $(BENCH)
+
+test: all
+	cmake --build $(BUILD) --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
+	$(PYTHON) -m pytest
+
+test-full: $(NEWEST_VENV)/bin/pip
+	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt .
+	$(NEWEST_VENV)/bin/python -m pytest
+
+lint: $(BUILD)/build.ninja venv lint-packages
+	@clang-format-16 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-16 -p $(BUILD) --quiet
+
+format: venv lint-packages
+	@clang-format-16 -i $(CXX_FILES)
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+
+clean:
+	rm -rf $(BUILD) $(VENV) $(NEWEST_VENV)
+
+packages:
+	@scripts/install-packages.sh $(BUILD_PACKAGES)
+
+lint-packages: packages
+	@scripts/install-packages.sh $(LINT_PACKAGES)
+
+$(BUILD)/build.ninja: | packages
+	cmake -S . -B $(BUILD) -G Ninja
+
+native: $(BUILD)/build.ninja
+	cmake --build $(BUILD) --parallel $(JOBS) --target berth berth_pjrt
+
+# The link is where a wheel would put the compiled parts, so Python always loads the latest build.
+venv: $(VENV)/installed
+	@ln -sfn $(abspath $(BUILD)) "$$($(PYTHON) -c 'import site; print(site.getsitepackages()[0])')/_berth_native"
+
+$(VENV)/installed: pyproject.toml requirements-dev.txt tests/python/requirements.txt | packages
+	test -x $(PYTHON) || python3 -m venv $(VENV)
+	$(PYTHON) $(PIP_INSTALL) -r requirements-dev.txt
+	$(PYTHON) $(PIP_INSTALL) --editable . --config-settings wheel.cmake=false --config-settings editable.mode=inplace
+	touch $@
+
+# The newest JAX needs a newer Python than Debian 12 has.
+$(NEWEST_VENV)/bin/pip: | $(VENV)/installed
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --prefix $(abspath $(NEWEST_VENV)) --channel conda-forge python=3.12 pip
+else
+	$(PYTHON) $(PIP_INSTALL) uv
+	$(VENV)/bin/uv venv --seed --python 3.12 $(NEWEST_VENV)
+endif
