@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "ir/ir.h"
 
@@ -14,5 +15,15 @@ namespace berth {
 // `name` stands for the input in messages and locations.
 Module ReadModel(std::span<const std::byte> bytes, std::string_view name);
 Module ReadModelFile(const std::filesystem::path& path);
+
+// Likewise for text alone, whose lines are numbered from `first_line`.
+Module ReadModelText(std::string_view text, std::string_view name, int first_line = 1);
+
+struct TextPart {
+  std::string_view text;
+  int first_line;
+};
+// The modules of a text that holds several, with a line `// -----` between them. A part may hold no function.
+std::vector<TextPart> SplitModelText(std::string_view text);
 
 }  // namespace berth

@@ -1,0 +1,52 @@
+#include "import/model.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "import/bytecode/reader.h"
+#include "import/text/reader.h"
+#include "ir/verifier.h"
+
+namespace berth {
+
+Module ReadModel(std::span<const std::byte> bytes, std::string_view name) {
+  if (!bytecode::IsBytecode(bytes)) {
+    return ReadModelText({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name);
+  }
+  try {
+    return bytecode::ReadModule(bytes);
+  } catch (const Error& error) {
+    throw error.WithContext(name);
+  }
+}
+
+Module ReadModelFile(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  return ReadModel(file.bytes(), path.native());
+}
+
+Module ReadModelText(std::string_view text, std::string_view name, int first_line) {
+  Module module = text::ReadModule(text, name, first_line);
+  return module;
+}
+
+std::vector<TextPart> SplitModelText(std::string_view text) {
+  std::vector<TextPart> parts;
+  size_t part_start = 0;
+  int first_line = 1;
+  int line_number = 1;
+  for (size_t start = 0; start < text.size(); ++line_number) {
+    const size_t next = std::min(text.find('\n', start), text.size() - 1) + 1;
+    const std::string_view line = text.substr(start, next - start);
+    const size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
+    if (line.substr(indent, line.find_last_not_of(" \t\r\n") + 1 - indent) == "// -----") {
+      parts.push_back({text.substr(part_start, start - part_start), first_line});
+      part_start = next;
+      first_line = line_number + 1;
+    }
+    start = next;
+  }
+  parts.push_back({text.substr(part_start), first_line});
+  return parts;
+}
+
+}  // namespace berth

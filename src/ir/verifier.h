@@ -1,0 +1,18 @@
+// Checks a module against the constraints of the StableHLO specification.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace berth {
+
+// How deep regions and calls may nest, taken together. Passes may recurse over both.
+inline constexpr int kMaxNesting = 512;
+
+// Throws an error that names the op, the rule, what arrived and the source line.
+//
+// A verified module has, in every op, the counts and attributes that ops.def lists, dimension numbers that are in
+// range, and types that agree with each other wherever their sizes are known. Values are defined before their uses,
+// and calls resolve without recursion. Of the `berth.*` ops, foreign ones included, only what ops.def says is checked.
+void Verify(const Module& module);
+
+}  // namespace berth
