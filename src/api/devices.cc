@@ -18,7 +18,7 @@ namespace {
 constexpr int kMaxCpuDevices = 4096;
 
 int RequestedCpuDevices() {
-  const char* text = std::getenv("BERTH_CPU_DEVICES");  // NOLINT(concurrency-mt-unsafe): Berth never sets a variable.
+  const char* text = std::getenv("BERTH_CPU_DEVICES");
   if (text == nullptr || *text == '\0') return 1;
   int count = 0;
   if (!absl::SimpleAtoi(text, &count) || count < 1 || count > kMaxCpuDevices) {

@@ -119,7 +119,7 @@ void Inputs::RequireAll() const {
 }
 
 void Inputs::MakeUpMissing() {
-  std::mt19937 generator;  // NOLINT(cert-msc*): the same values on every run.
+  std::mt19937 generator;  // The default seed gives the same values on every run.
   for (const size_t i : Missing()) {
     if (!declared_type(i).is_static()) {
       throw InvalidArgument("argument {} ({}) has the unknown shape {}", i, ArgumentName(*function_, i),
