@@ -1,9 +1,13 @@
-# berth_library(NAME SOURCES ... [USES ...]) adds the static library berth_NAME.
+# berth_library(NAME SOURCES ... [USES ...] [OWN_FLAGS]) adds the static library berth_NAME. All share the headers that
+# berth_base precompiles, except those that say OWN_FLAGS because they are compiled differently.
 function(berth_library name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(ARG "OWN_FLAGS" "" "SOURCES;USES" ${ARGN})
   add_library(berth_${name} STATIC ${ARG_SOURCES})
   target_include_directories(berth_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(berth_${name} PUBLIC ${ARG_USES})
+  if(NOT ARG_OWN_FLAGS AND NOT name STREQUAL base)
+    target_precompile_headers(berth_${name} REUSE_FROM berth_base)
+  endif()
 endfunction()
 
 # berth_test(NAME SOURCES ... [USES ...]) adds the GoogleTest program NAME_test.

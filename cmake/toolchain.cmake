@@ -20,12 +20,13 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 # Contraction is off so that a result never depends on where the compiler chose to fuse a multiply and an add.
-add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+                    -fopenmp-simd)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports the unused inline storage of an absl::InlinedVector whenever one is moved.
-  add_compile_options(-Wno-uninitialized -Wno-maybe-uninitialized)
+  add_compile_options(-Wno-uninitialized -Wno-maybe-uninitialized -Wno-array-bounds)
 endif()

@@ -53,8 +53,9 @@ ElementType UnsignedType(int bits);
 }  // namespace berth
 
 template <>
-struct fmt::formatter<berth::ElementType> : fmt::formatter<std::string_view> {
-  auto format(berth::ElementType type, fmt::format_context& context) const {
-    return fmt::formatter<std::string_view>::format(Name(type), context);
+struct fmt::formatter<berth::ElementType> {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static auto format(berth::ElementType type, fmt::format_context& context) {
+    return fmt::format_to(context.out(), "{}", Name(type));
   }
 };

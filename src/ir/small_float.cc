@@ -121,7 +121,8 @@ uint32_t EncodeSmallFloat(ElementType type, double value) {
   // Codes count the representable magnitudes in order, so a significand that rounds up carries into the exponent.
   const int smallest_exponent = 1 - format.bias;
   const int exponent = value == 0 ? smallest_exponent : std::max(std::ilogb(value), smallest_exponent);
-  const auto significand = static_cast<int64_t>(std::rint(std::ldexp(std::abs(value), format.mantissa_bits - exponent)));
+  const auto significand =
+      static_cast<int64_t>(std::rint(std::ldexp(std::abs(value), format.mantissa_bits - exponent)));
   const int64_t magnitude = (int64_t{exponent - smallest_exponent} << format.mantissa_bits) + significand;
   if (magnitude > format.largest()) return EncodeOverflow(format, sign);
   if (magnitude == 0 && format.specials == Specials::kNanIsNegativeZero) return 0;

@@ -86,8 +86,9 @@ std::string ToString(std::span<const int64_t> dims);
 }  // namespace berth
 
 template <>
-struct fmt::formatter<berth::Type> : fmt::formatter<std::string_view> {
-  auto format(const berth::Type& type, fmt::format_context& context) const {
-    return fmt::formatter<std::string_view>::format(type.ToString(), context);
+struct fmt::formatter<berth::Type> {
+  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
+  static auto format(const berth::Type& type, fmt::format_context& context) {
+    return fmt::format_to(context.out(), "{}", type.ToString());
   }
 };
