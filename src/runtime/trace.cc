@@ -45,9 +45,10 @@ std::string Trace::ToJson() const {
       events.push_back(fmt::format(R"({{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":{}}}}})",
                                    thread_id, JsonString(span.track)));
     }
-    events.push_back(fmt::format(R"({{"ph":"X","pid":1,"tid":{},"name":{},"ts":{:.3f},"dur":{:.3f}}})", thread_id,
-                                 JsonString(span.name), Microseconds(span.start - sorted.front().start),
-                                 Microseconds(span.end - span.start)));
+    events.push_back(
+        fmt::format(R"({{"ph":"X","pid":1,"tid":{},"name":{},"ts":{:.3f},"dur":{:.3f},"args":{{"work":{}}}}})",
+                    thread_id, JsonString(span.name), Microseconds(span.start - sorted.front().start),
+                    Microseconds(span.end - span.start), JsonString(span.detail)));
   }
   return fmt::format("{{\"traceEvents\":[\n{}\n]}}\n", fmt::join(events, ",\n"));
 }

@@ -17,6 +17,7 @@ class Trace {
     std::string track;  // The device or thread that did the work.
     Clock::time_point start;
     Clock::time_point end;
+    std::string detail;  // Shown when the span is selected.
   };
 
   void Record(Span span);

@@ -1,0 +1,50 @@
+#include "compile/compile.h"
+
+#include "compile/fuse/fusion.h"
+#include "compile/lower/lower.h"
+#include "compile/memory/plan_memory.h"
+#include "compile/prune.h"
+
+namespace berth {
+namespace {
+
+bool IsDonated(const Attributes& attributes) {
+  return attributes.Find("tf.aliasing_output") != nullptr || attributes.Find("jax.buffer_donor") != nullptr;
+}
+
+void AddLeaves(const Type& type, std::vector<Type>& leaves) {
+  for (const Type& member : type.members()) AddLeaves(member, leaves);
+  if (type.kind() != Type::Kind::kTuple) leaves.push_back(type);
+}
+
+// The declared types with their tuples flattened, and with the sizes that lowering found.
+std::vector<Type> Signature(const Values& declared, const Values& lowered) {
+  std::vector<Type> types;
+  for (const Value* value : declared) AddLeaves(value->type, types);
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (types[i].is_tensor()) types[i] = types[i].WithDims(lowered[i]->type.dims());
+  }
+  return types;
+}
+
+}  // namespace
+
+Program Compile(const Module& module, const Target& target, const CompileOptions& options) {
+  const Function& entry = module.entry();
+  const Function lowered = Lower(module, target, options);
+
+  Program program;
+  program.name = module.name.empty() ? entry.name : module.name;
+  program.parameter_types = Signature(entry.body.arguments, lowered.body.arguments);
+  program.result_types = Signature(entry.body.results, lowered.body.results);
+  Fuse(Prune(lowered, options.optimize), target, options.optimize, program);
+  if (entry.argument_attributes.size() == program.parameters.size()) {
+    for (size_t i = 0; i < program.parameters.size(); ++i) {
+      program.parameters[i].is_donated = IsDonated(entry.argument_attributes[i]);
+    }
+  }
+  PlanMemory(program, target);
+  return program;
+}
+
+}  // namespace berth

@@ -1,0 +1,111 @@
+// What the files of this folder share: the state of lowering, and one function for each kind of StableHLO op.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "compile/core/builder.h"
+#include "compile/core/expr.h"
+#include "compile/target.h"
+#include "ir/ir.h"
+
+namespace berth {
+
+// The lowering of one call of a function.
+class Lowering {
+ public:
+  Lowering(const Module& module, const Target& target, Builder& builder, const Function& function);
+
+  Builder& builder() const { return builder_; }
+  const Target& target() const { return target_; }
+  Expr Wrap(Value* value) const { return {builder_, value}; }
+
+  // Arguments and results are flat here and below: a tuple is its leaves.
+  Values LowerRegion(const Region& region, const Values& arguments);
+  Values Call(std::string_view function_name, const Values& arguments) const;
+  // Applies a region that is written for scalars to each element of `arguments`, which are of one shape.
+  Values MapRegion(const Region& region, const Values& arguments);
+  // What a value of the source became, the last time that its region was lowered.
+  Value* Lowered(const Value* source) const { return lowered_[source->id][0]; }
+
+ private:
+  void Bind(const Values& sources, const Values& leaves);
+  Values Gather(const Values& sources) const;
+  void LowerOp(const Op& op);
+
+  const Module& module_;
+  const Target& target_;
+  Builder& builder_;
+  std::vector<Values> lowered_;
+  bool is_mapping_ = false;
+};
+
+// The result types that `op` declares may have unknown dimensions, so these take shapes from the operands.
+using LowerFunction = Values(Lowering& lowering, const Op& op, const Values& operands);
+
+// elementwise.cc
+LowerFunction LowerElementwise, LowerBitcast;
+// Unsigned integers of the same width that sort as `value` does, with floats in IEEE 754's total order.
+Expr TotalOrderKey(Expr value);
+
+// movement.cc
+LowerFunction LowerBroadcast, LowerBroadcastInDim, LowerConcatenate, LowerConstant, LowerGetDimensionSize, LowerIota,
+    LowerPad, LowerReshape, LowerReverse, LowerSlice, LowerTranspose;
+struct Padding {
+  Dims low;
+  Dims high;
+  Dims interior;
+};
+// From a window's flat list of edges, and the dilation of its operand.
+Padding WindowPadding(const Dims& edges, const Dims& dilation);
+Value* Pad(Builder& builder, Value* value, Value* fill, const Padding& padding);
+// The integers in a tensor that must be known while compiling, such as the shape that a dynamic op is given.
+Dims KnownInts(const Value* value);
+
+// indexing.cc
+LowerFunction LowerDynamicSlice, LowerDynamicUpdateSlice, LowerGather, LowerScatter;
+// result[..., i] = value[..., indices[..., i]], for i32 indices that are in range.
+Value* TakeAlongLast(Builder& builder, Value* value, Value* indices);
+// The integer type that can hold any position in `value`.
+ElementType OffsetType(const Value* value);
+
+// reductions.cc
+LowerFunction LowerReduce;
+// The op that a region of two arguments applies to them, if that is all it does and a fold can do it.
+std::optional<OpKind> SimpleCombiner(const Region& region);
+Values Reduce(Lowering& lowering, const Region& body, const Values& inputs, const Values& inits,
+              const Dims& dimensions);
+// `value` combined with the scalar `init`, which usually is the identity and then costs nothing.
+Value* CombineWithInit(Builder& builder, OpKind combiner, Value* value, Value* init);
+
+// windows.cc
+LowerFunction LowerReduceWindow, LowerSelectAndScatter;
+int64_t WindowCount(int64_t size, int64_t window, int64_t stride, int64_t dilation);
+
+// products.cc
+LowerFunction LowerConvolution, LowerDot, LowerDotGeneral;
+
+// sorting.cc
+LowerFunction LowerSort;
+Values TopK(Builder& builder, Value* value, int64_t count);
+
+// linear_algebra.cc
+LowerFunction LowerCholesky, LowerTriangularSolve;
+
+// calls.cc
+LowerFunction LowerCall, LowerCase, LowerComposite, LowerCustomCall, LowerForeign, LowerGetTupleElement, LowerIf,
+    LowerMap, LowerToken, LowerWhile;
+// How many tensors and tokens a type is made of.
+size_t LeafCount(const Type& type);
+
+// first, first + 1, and so on.
+Dims Sequence(int64_t count, int64_t first = 0);
+inline bool Contains(const Dims& dims, int64_t dim) { return std::ranges::count(dims, dim) != 0; }
+// The dimension numbers below `rank` that are not among `excluded`.
+Dims OtherDimensions(int64_t rank, const Dims& excluded);
+Dims Concatenated(Dims front, const Dims& back);
+// values[indices[0]], values[indices[1]], ...
+Dims Picked(const Dims& values, const Dims& indices);
+
+}  // namespace berth

@@ -1,0 +1,203 @@
+// Matrix products and convolutions. Each is a sum of products of two views over one set of axes.
+#include "base/error.h"
+#include "compile/core/scalar_ops.h"
+#include "compile/lower/lowering.h"
+
+namespace berth {
+namespace {
+
+using enum OpKind;
+
+// A depthwise convolution with at most this many taps is spelled out.
+constexpr int64_t kMaxUnrolledTaps = 32;
+// With so few terms in each sum, a product is bound by writing its result, which fusion can avoid.
+constexpr int64_t kMinContractionDepth = 5;
+
+struct Axis {
+  int64_t extent;
+  int64_t lhs_stride;
+  int64_t rhs_stride;
+};
+
+struct SumOfProducts {
+  Value* lhs;
+  Value* rhs;
+  std::vector<Axis> result_axes;
+  std::vector<Axis> summed_axes;
+  int64_t rhs_offset = 0;
+  bool sums_a_window = false;
+};
+
+// Operands are converted before they are viewed, when each element is there only once.
+ElementType ProductType(const Op& op, const Values& operands) {
+  ElementType type = WideType(op.type().element());
+  for (const Value* operand : {operands[0], operands[1]}) {
+    const ElementType element = WideType(operand->type.element());
+    if (Info(element).kind == Info(type).kind && BitWidth(element) > BitWidth(type)) type = element;
+  }
+  return type;
+}
+
+Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dims, ElementType result_type) {
+  Builder& builder = lowering.builder();
+  Dims dims;
+  AffineIndex lhs_layout;
+  AffineIndex rhs_layout{.offset = sum.rhs_offset};
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t depth = 1;
+  const auto add = [&](const Axis& axis) {
+    dims.push_back(axis.extent);
+    lhs_layout.strides.push_back(axis.lhs_stride);
+    rhs_layout.strides.push_back(axis.rhs_stride);
+  };
+  for (const Axis& axis : sum.result_axes) {
+    add(axis);
+    if (axis.rhs_stride == 0) rows *= axis.extent;
+    if (axis.lhs_stride == 0) columns *= axis.extent;
+  }
+  for (const Axis& axis : sum.summed_axes) {
+    add(axis);
+    depth *= axis.extent;
+  }
+  Value* lhs = builder.View(sum.lhs, dims, lhs_layout);
+  Value* rhs = builder.View(sum.rhs, dims, rhs_layout);
+
+  const Target& target = lowering.target();
+  const int result_rank = static_cast<int>(sum.result_axes.size());
+  const Dims summed = Sequence(std::ssize(sum.summed_axes), result_rank);
+  const bool has_kernel = std::ranges::count(target.contraction_types, PartType(lhs->type.element())) != 0;
+  const bool is_matrix_product =
+      rows > 1 && columns > 1 && depth >= kMinContractionDepth && rows * columns * depth >= target.min_contraction_size;
+  Value* total = nullptr;
+  if (has_kernel && is_matrix_product) {
+    total = builder.Contract(lhs, rhs, result_rank);
+  } else if (sum.sums_a_window && depth <= kMaxUnrolledTaps) {
+    total = builder.UnrolledFold(kAdd, builder.Apply(kMultiply, {lhs, rhs}), summed);
+  } else {
+    total = builder.Fold(kAdd, builder.Apply(kMultiply, {lhs, rhs}), summed);
+  }
+  return builder.Convert(builder.Reshape(total, result_dims), result_type);
+}
+
+struct DotDimensions {
+  Dims lhs_batch;
+  Dims rhs_batch;
+  Dims lhs_summed;
+  Dims rhs_summed;
+};
+
+Value* Dot(Lowering& lowering, const Op& op, const Values& operands, const DotDimensions& dimensions) {
+  const ElementType type = ProductType(op, operands);
+  SumOfProducts sum{lowering.builder().Convert(operands[0], type), lowering.builder().Convert(operands[1], type)};
+  const Type& lhs = sum.lhs->type;
+  const Type& rhs = sum.rhs->type;
+  const Dims lhs_strides = RowMajorStrides(lhs.dims());
+  const Dims rhs_strides = RowMajorStrides(rhs.dims());
+  const auto add_shared = [&](std::vector<Axis>& axes, const Dims& lhs_dims, const Dims& rhs_dims) {
+    if (Picked(lhs.dims(), lhs_dims) != Picked(rhs.dims(), rhs_dims)) {
+      throw InvalidArgument("dimensions {} of {} must match dimensions {} of {}", ToString(lhs_dims), lhs,
+                            ToString(rhs_dims), rhs);
+    }
+    for (size_t i = 0; i < lhs_dims.size(); ++i) {
+      axes.push_back({lhs.dim(lhs_dims[i]), lhs_strides[lhs_dims[i]], rhs_strides[rhs_dims[i]]});
+    }
+  };
+  add_shared(sum.result_axes, dimensions.lhs_batch, dimensions.rhs_batch);
+  add_shared(sum.summed_axes, dimensions.lhs_summed, dimensions.rhs_summed);
+  for (const int64_t dim : OtherDimensions(lhs.rank(), Concatenated(dimensions.lhs_batch, dimensions.lhs_summed))) {
+    sum.result_axes.push_back({lhs.dim(dim), lhs_strides[dim], 0});
+  }
+  for (const int64_t dim : OtherDimensions(rhs.rank(), Concatenated(dimensions.rhs_batch, dimensions.rhs_summed))) {
+    sum.result_axes.push_back({rhs.dim(dim), 0, rhs_strides[dim]});
+  }
+  Dims dims;
+  for (const Axis& axis : sum.result_axes) dims.push_back(axis.extent);
+  return Emit(lowering, sum, dims, op.type().element());
+}
+
+Value* PadConvolutionInput(Builder& builder, const Op& op, Value* input, const Dims& edges) {
+  const Dims& spatial = op.attributes.Ints("input_spatial_dimensions");
+  if (edges.size() != 2 * spatial.size()) throw InvalidArgument("the padding {} has the wrong size", ToString(edges));
+  const Padding spatial_padding = WindowPadding(edges, op.attributes.Ints("lhs_dilation"));
+  const Dims none(input->type.rank(), 0);
+  Padding padding{none, none, none};
+  for (size_t i = 0; i < spatial.size(); ++i) {
+    padding.low[spatial[i]] = spatial_padding.low[i];
+    padding.high[spatial[i]] = spatial_padding.high[i];
+    padding.interior[spatial[i]] = spatial_padding.interior[i];
+  }
+  return Pad(builder, input, builder.Number(input->type.element(), 0), padding);
+}
+
+}  // namespace
+
+Values LowerDot(Lowering& lowering, const Op& op, const Values& operands) {
+  return {Dot(lowering, op, operands, {.lhs_summed = {operands[0]->type.rank() - 1}, .rhs_summed = {0}})};
+}
+
+Values LowerDotGeneral(Lowering& lowering, const Op& op, const Values& operands) {
+  const Attributes& attributes = op.attributes;
+  return {Dot(lowering, op, operands,
+              {attributes.Ints("lhs_batching_dimensions"), attributes.Ints("rhs_batching_dimensions"),
+               attributes.Ints("lhs_contracting_dimensions"), attributes.Ints("rhs_contracting_dimensions")})};
+}
+
+Values LowerConvolution(Lowering& lowering, const Op& op, const Values& operands) {
+  Builder& builder = lowering.builder();
+  const Attributes& attributes = op.attributes;
+  const ElementType type = ProductType(op, operands);
+  const Dims edges = op.kind == kConvolution ? attributes.Ints("padding") : KnownInts(operands[2]);
+  SumOfProducts sum{PadConvolutionInput(builder, op, builder.Convert(operands[0], type), edges),
+                    builder.Convert(operands[1], type)};
+  sum.sums_a_window = true;
+
+  // A dimension of an operand, as its size and its stride.
+  const auto dimension = [](const Value* value, int64_t dim) {
+    return std::pair(value->type.dim(dim), RowMajorStrides(value->type.dims())[dim]);
+  };
+  const auto [batch, batch_stride] = dimension(sum.lhs, attributes.Int("input_batch_dimension"));
+  const auto [features, feature_stride] = dimension(sum.lhs, attributes.Int("input_feature_dimension"));
+  const auto [inputs, input_stride] = dimension(sum.rhs, attributes.Int("kernel_input_feature_dimension"));
+  const auto [outputs, output_stride] = dimension(sum.rhs, attributes.Int("kernel_output_feature_dimension"));
+  const int64_t feature_groups = attributes.Int("feature_group_count");
+  const int64_t batch_groups = attributes.Int("batch_group_count");
+  const int64_t groups = feature_groups * batch_groups;
+  if (features != inputs * feature_groups || batch % batch_groups != 0 || outputs % groups != 0) {
+    throw InvalidArgument("{} and the kernel {} do not divide into {} groups", operands[0]->type, sum.rhs->type,
+                          groups);
+  }
+
+  // Each group of output features reads its own share of the input's features, or of its batch.
+  const int64_t group_stride = batch_groups > 1 ? batch / batch_groups * batch_stride : inputs * feature_stride;
+  std::vector<std::vector<Axis>> axes_by_dimension(op.type().rank());
+  axes_by_dimension[attributes.Int("output_batch_dimension")] = {{batch / batch_groups, batch_stride, 0}};
+  axes_by_dimension[attributes.Int("output_feature_dimension")] = {
+      {groups, group_stride, outputs / groups * output_stride}, {outputs / groups, 0, output_stride}};
+  sum.summed_axes.push_back({inputs, feature_stride, input_stride});
+
+  for (size_t i = 0; i < attributes.Ints("input_spatial_dimensions").size(); ++i) {
+    const auto [size, stride] = dimension(sum.lhs, attributes.Ints("input_spatial_dimensions")[i]);
+    const auto [taps, tap_stride] = dimension(sum.rhs, attributes.Ints("kernel_spatial_dimensions")[i]);
+    const int64_t step = attributes.Ints("window_strides")[i];
+    const int64_t dilation = attributes.Ints("rhs_dilation")[i];
+    const bool is_reversed = attributes.Ints("window_reversal")[i] != 0;
+    axes_by_dimension[attributes.Ints("output_spatial_dimensions")[i]] = {
+        {WindowCount(size, taps, step, dilation), step * stride, 0}};
+    sum.summed_axes.push_back({taps, dilation * stride, is_reversed ? -tap_stride : tap_stride});
+    if (is_reversed) sum.rhs_offset += (taps - 1) * tap_stride;
+  }
+
+  Dims dims;
+  for (const std::vector<Axis>& axes : axes_by_dimension) {
+    dims.push_back(1);
+    for (const Axis& axis : axes) {
+      dims.back() *= axis.extent;
+      sum.result_axes.push_back(axis);
+    }
+  }
+  std::ranges::stable_sort(sum.summed_axes, std::greater<>(), &Axis::lhs_stride);
+  return {Emit(lowering, sum, dims, op.type().element())};
+}
+
+}  // namespace berth
