@@ -1,0 +1,192 @@
+#include "backends/cpu/cpu_program.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstring>
+#include <deque>
+
+#include "backends/cpu/float_mode.h"
+#include "backends/cpu/host_memory.h"
+#include "backends/cpu/machine_code/machine_code.h"
+#include "backends/cpu/primitives/primitives.h"
+#include "backends/cpu/products/contraction.h"
+#include "backends/cpu/task.h"
+#include "backends/cpu/tiles/tile_task.h"
+#include "base/math.h"
+#include "runtime/trace.h"
+
+namespace berth::cpu {
+namespace {
+
+class CopyTask final : public Task {
+ public:
+  CopyTask(const Step& step, const Program& program)
+      : from_(program.buffers[step.reads[0]].place), to_(program.buffers[step.writes[0]]) {}
+
+  void Run(const RunContext& context) const override {
+    CopyBytes(context.pool, context.At(from_), context.At(to_.place), to_.size);
+  }
+
+ private:
+  Place from_;
+  ProgramBuffer to_;
+};
+
+struct Loader {
+  const Program& program;
+  const std::string& device_name;
+  bool is_in_loop = false;
+};
+
+class BlockTask {
+ public:
+  BlockTask(const Block& block, const Loader& loader);
+
+  void Run(const RunContext& context) const {
+    if (context.trace != nullptr) return RunTraced(context);
+    for (const Entry& entry : entries_) entry.task->Run(context);
+  }
+
+ private:
+  struct Entry {
+    std::unique_ptr<Task> task;
+    std::span<const Step> steps;
+  };
+
+  void RunTraced(const RunContext& context) const {
+    for (const Entry& entry : entries_) {
+      const Trace::Clock::time_point start = Trace::Clock::now();
+      entry.task->Run(context);
+      const Trace::Clock::time_point end = Trace::Clock::now();
+      context.trace->Record({NameOf(entry.steps), device_name_, start, end, Describe(entry.steps[0], program_)});
+    }
+  }
+
+  const Program& program_;
+  const std::string& device_name_;
+  std::vector<Entry> entries_;
+};
+
+class LoopTask final : public Task {
+ public:
+  LoopTask(const Loop& loop, const Loader& loader)
+      : loop_(loop),
+        buffers_(loader.program.buffers),
+        condition_(loop.condition, {loader.program, loader.device_name, true}),
+        body_(loop.body, {loader.program, loader.device_name, true}) {}
+
+  void Run(const RunContext& context) const override {
+    for (const Loop::Swap& swap : loop_.swaps) {
+      context.bases[swap.current_base] = context.At(buffers_[swap.home].place);
+      context.bases[swap.next_base] = context.At(buffers_[swap.spare].place);
+    }
+    const Place& goes_on = buffers_[loop_.condition.results[0]].place;
+    for (condition_.Run(context); *context.At<uint8_t>(goes_on) != 0; condition_.Run(context)) {
+      body_.Run(context);
+      for (const Loop::Swap& swap : loop_.swaps)
+        std::swap(context.bases[swap.current_base], context.bases[swap.next_base]);
+    }
+    for (const Loop::Swap& swap : loop_.swaps) {
+      const ProgramBuffer& home = buffers_[swap.home];
+      const std::byte* current = context.bases[swap.current_base];
+      if (current != context.At(home.place)) CopyBytes(context.pool, current, context.At(home.place), home.size);
+    }
+  }
+
+ private:
+  const Loop& loop_;
+  const std::vector<ProgramBuffer>& buffers_;
+  BlockTask condition_;
+  BlockTask body_;
+};
+
+class BranchTask final : public Task {
+ public:
+  BranchTask(const Step& step, const Branch& branch, const Loader& loader)
+      : index_(loader.program.buffers[step.reads[0]].place) {
+    for (const Block& block : branch.blocks) blocks_.emplace_back(block, loader);
+  }
+
+  void Run(const RunContext& context) const override {
+    blocks_[std::min<size_t>(*context.At<uint32_t>(index_), blocks_.size() - 1)].Run(context);
+  }
+
+ private:
+  Place index_;
+  std::vector<BlockTask> blocks_;
+};
+
+std::unique_ptr<Task> MakeTask(const Step& step, const Loader& loader) {
+  if (const auto* kernel = std::get_if<Kernel>(&step.work)) return MakeTileTask(*kernel, loader.program);
+  if (const auto* loop = std::get_if<Loop>(&step.work)) return std::make_unique<LoopTask>(*loop, loader);
+  if (const auto* branch = std::get_if<Branch>(&step.work)) return std::make_unique<BranchTask>(step, *branch, loader);
+  if (std::holds_alternative<Contraction>(step.work)) return MakeContractionTask(step, loader.program);
+  if (std::holds_alternative<Primitive>(step.work)) return MakePrimitiveTask(step, loader.program);
+  return std::make_unique<CopyTask>(step, loader.program);
+}
+
+// Machine code takes longer to make than one run of it saves, so only loops, and what is inside them, get it.
+BlockTask::BlockTask(const Block& block, const Loader& loader)
+    : program_(loader.program), device_name_(loader.device_name) {
+  const auto wants_machine_code = [&](const Step& step) {
+    return (loader.is_in_loop || std::holds_alternative<Loop>(step.work)) && FitsMachineCode(step, loader.program);
+  };
+  for (auto step = block.steps.begin(); step != block.steps.end();) {
+    const auto end = std::find_if_not(step, block.steps.end(), wants_machine_code);
+    const std::span<const Step> steps(step, end == step ? step + 1 : end);
+    entries_.push_back({end == step ? MakeTask(*step, loader) : MakeMachineCodeTask(steps, loader.program), steps});
+    step += std::ssize(steps);
+  }
+}
+
+class CpuProgram final : public LoadedProgram {
+ public:
+  CpuProgram(std::shared_ptr<const Program> program, ThreadPool& pool, std::string device_name)
+      : program_(std::move(program)),
+        pool_(pool),
+        device_name_(std::move(device_name)),
+        main_(program_->main, {*program_, device_name_}) {
+    for (const Program::Constant& constant : program_->constants) {
+      constant.value.CopyTo(constants_.emplace_back(constant.value.type().byte_size()).address());
+    }
+  }
+
+  Event Run(const Launch& launch) const override {
+    for (const Event& event : launch.after) event.Wait();
+    const HostMemory arena(program_->arena_size);
+    absl::InlinedVector<std::byte*, 64> bases = {arena.address()};
+    for (const auto& parameter : launch.parameters) bases.push_back(parameter->address());
+    for (const auto& result : launch.results) bases.push_back(result->address());
+    for (const HostMemory& constant : constants_) bases.push_back(constant.address());
+    bases.resize(program_->base_count);
+
+    const FlushSubnormals flush;
+    main_.Run({bases.data(), pool_, launch.trace});
+    return {};
+  }
+
+ private:
+  std::shared_ptr<const Program> program_;
+  ThreadPool& pool_;
+  std::string device_name_;
+  BlockTask main_;
+  std::deque<HostMemory> constants_;
+};
+
+}  // namespace
+
+std::unique_ptr<LoadedProgram> LoadProgram(std::shared_ptr<const Program> program, ThreadPool& pool,
+                                           std::string device_name) {
+  return std::make_unique<CpuProgram>(std::move(program), pool, std::move(device_name));
+}
+
+void CopyBytes(ThreadPool& pool, const std::byte* from, std::byte* to, int64_t size) {
+  constexpr int64_t kBytesPerCycle = 16;
+  if (size == 0) return;
+  ParallelRanges(pool, CeilDiv(size, kAlignment), size / kBytesPerCycle, [&](int64_t first_line, int64_t end_line) {
+    const int64_t begin = first_line * kAlignment;
+    std::memcpy(to + begin, from + begin, std::min(end_line * kAlignment, size) - begin);
+  });
+}
+
+}  // namespace berth::cpu

@@ -1,0 +1,123 @@
+// Copying a block of rows and columns between any two layouts, for tiles and for the packing of matrices.
+#if defined(BERTH_SIMD_COPY_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BERTH_SIMD_COPY_INL_H
+#undef BERTH_SIMD_COPY_INL_H
+#else
+#define BERTH_SIMD_COPY_INL_H
+#endif
+
+#include "backends/cpu/simd/map-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace berth::cpu::HWY_NAMESPACE {
+
+// Strides are in elements.
+template <typename T>
+struct Block {
+  T* start;
+  int64_t row_stride;
+  int64_t column_stride;
+
+  HWY_INLINE T* At(int64_t row, int64_t column) const { return start + row * row_stride + column * column_stride; }
+  HWY_INLINE Block From(int64_t row, int64_t column) const { return {At(row, column), row_stride, column_stride}; }
+  HWY_INLINE Block Transposed() const { return {start, column_stride, row_stride}; }
+};
+
+template <typename T>
+HWY_INLINE void CopyRow(const T* from, T* to, int64_t count) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  int64_t i = 0;
+  for (; i + kStep <= count; i += kStep) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+  if (i < count) StoreFirst(hn::LoadU(d, from + i), d, to + i, count - i);
+}
+
+template <typename T>
+HWY_INLINE void FillRow(T value, T* to, int64_t count) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  int64_t i = 0;
+  for (; i + kStep <= count; i += kStep) hn::StoreU(hn::Set(d, value), d, to + i);
+  if (i < count) StoreFirst(hn::Set(d, value), d, to + i, count - i);
+}
+
+template <typename T>
+void CopyElements(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    HWY_UNROLL(4)
+    for (int64_t column = 0; column < columns; ++column) *to.At(row, column) = *from.At(row, column);
+  }
+}
+
+// A vector whose 16-byte blocks are `stride` elements apart in memory.
+template <class D>
+HWY_INLINE hn::Vec<D> LoadBlocks(D d, const hn::TFromD<D>* from, int64_t stride) {
+  constexpr int64_t kBlocks = kLanes<D> * sizeof(*from) / 16;
+  if constexpr (kBlocks == 1) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, LoadBlocks(half, from + kBlocks / 2 * stride, stride), LoadBlocks(half, from, stride));
+  }
+}
+
+// From contiguous columns to contiguous rows. Shuffles are quick only inside 16-byte blocks, so the loads do the rest.
+template <typename T>
+void TransposeBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  constexpr int64_t kSide = 16 / sizeof(T);
+  const int64_t whole_rows = rows - rows % kSide;
+  const int64_t whole_columns = columns - columns % kStep;
+  for (int64_t column = 0; column < whole_columns; column += kStep) {
+    for (int64_t row = 0; row < whole_rows; row += kSide) {
+      hn::Vec<decltype(d)> v[kSide];
+      HWY_UNROLL(4)
+      for (int i = 0; i < kSide; ++i) v[i] = LoadBlocks(d, from.At(row, column + i), kSide * from.column_stride);
+      if constexpr (kSide == 4) {
+        const auto low = hn::InterleaveLower(d, v[0], v[2]);
+        const auto high = hn::InterleaveUpper(d, v[0], v[2]);
+        v[0] = low;
+        v[2] = high;
+        const auto odd_low = hn::InterleaveLower(d, v[1], v[3]);
+        v[3] = hn::InterleaveUpper(d, v[1], v[3]);
+        v[1] = odd_low;
+      }
+      HWY_UNROLL(2)
+      for (int i = 0; i < kSide; i += 2) {
+        hn::StoreU(hn::InterleaveLower(d, v[i], v[i + 1]), d, to.At(row + i, column));
+        hn::StoreU(hn::InterleaveUpper(d, v[i], v[i + 1]), d, to.At(row + i + 1, column));
+      }
+    }
+  }
+  CopyElements(from.From(whole_rows, 0), to.From(whole_rows, 0), rows - whole_rows, whole_columns);
+  if (whole_columns < columns) {
+    CopyElements(from.From(0, whole_columns), to.From(0, whole_columns), rows, columns - whole_columns);
+  }
+}
+
+template <typename T>
+void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  if (to.column_stride != 1 && to.row_stride == 1 && rows >= 4) {
+    return CopyBlock(from.Transposed(), to.Transposed(), columns, rows);
+  }
+  if (to.column_stride == 1) {
+    if (from.column_stride == 1) {
+      for (int64_t row = 0; row < rows; ++row) CopyRow(from.At(row, 0), to.At(row, 0), columns);
+      return;
+    }
+    if (from.column_stride == 0) {
+      for (int64_t row = 0; row < rows; ++row) FillRow(*from.At(row, 0), to.At(row, 0), columns);
+      return;
+    }
+    if constexpr (sizeof(T) >= 4) {
+      if (from.row_stride == 1) return TransposeBlock(from, to, rows, columns);
+    }
+  }
+  CopyElements(from, to, rows, columns);
+}
+
+}  // namespace berth::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

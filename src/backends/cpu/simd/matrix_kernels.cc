@@ -1,0 +1,125 @@
+#include "backends/cpu/simd/matrix_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/matrix_kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/copy-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace berth::cpu::HWY_NAMESPACE {
+namespace {
+
+// A tile's sums, one row of B and one element of A must all fit in the vector registers.
+constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
+constexpr int kVectorsPerRow = kHas32Registers ? 4 : 2;
+constexpr int TileRows(int vectors) { return vectors == kVectorsPerRow ? 6 : 8; }
+
+template <typename T, int kRows, int kVectors>
+void MultiplyTile(const MatrixTile<T>& tile) {
+  const hn::ScalableTag<T> d;
+  using V = hn::Vec<decltype(d)>;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+
+  V sums[kRows][kVectors];
+  const T* a_rows[kRows];
+  HWY_UNROLL(8)
+  for (int row = 0; row < kRows; ++row) {
+    a_rows[row] = tile.a + tile.a_row_offsets[row];
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      sums[row][v] = hn::Zero(d);
+      __builtin_prefetch(tile.c + tile.c_row_offsets[row] + v * kStep, 1);
+    }
+  }
+
+  const T* b = tile.b;
+  const int64_t a_step = tile.a_step;
+  const int64_t b_step = tile.b_step;
+  for (int64_t run = 0; run < tile.run_count; ++run) {
+    int64_t k = tile.a_run_offsets[run];
+    for (int64_t remaining = tile.run_length; remaining > 0; --remaining, k += a_step, b += b_step) {
+      V b_row[kVectors];
+      HWY_UNROLL(4)
+      for (int v = 0; v < kVectors; ++v) b_row[v] = hn::LoadU(d, b + v * kStep);
+      HWY_UNROLL(8)
+      for (int row = 0; row < kRows; ++row) {
+        const V a = hn::Set(d, a_rows[row][k]);
+        HWY_UNROLL(4)
+        for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::MulAdd(a, b_row[v], sums[row][v]);
+      }
+    }
+  }
+
+  const int64_t last_lanes = tile.columns - (kVectors - 1) * kStep;
+  const bool overwrites = tile.update == TileUpdate::kOverwrite;
+  const V sign = hn::Set(d, tile.update == TileUpdate::kSubtract ? -1 : 1);
+  HWY_UNROLL(8)
+  for (int row = 0; row < kRows; ++row) {
+    T* const c = tile.c + tile.c_row_offsets[row];
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      const V result = overwrites ? sums[row][v] : hn::MulAdd(sign, sums[row][v], hn::LoadU(d, c + v * kStep));
+      if (v + 1 < kVectors || last_lanes == kStep) {
+        hn::StoreU(result, d, c + v * kStep);
+      } else {
+        StoreFirst(result, d, c + v * kStep, last_lanes);
+      }
+    }
+  }
+}
+
+template <typename T>
+void Pack(const T* from, int64_t row_stride, int64_t column_stride, T* to, int64_t to_row_stride, int64_t rows,
+          int64_t columns) {
+  CopyBlock<T>({from, row_stride, column_stride}, {to, to_row_stride, 1}, rows, columns);
+}
+
+template <typename T, int kVectors = 1, int kRows = 1>
+void AddKernels(MatrixKernels<T>& kernels) {
+  kernels.tile_rows[kVectors - 1] = kRows;
+  kernels.kernels[kVectors - 1][kRows - 1] = MultiplyTile<T, kRows, kVectors>;
+  if constexpr (kRows < TileRows(kVectors)) {
+    AddKernels<T, kVectors, kRows + 1>(kernels);
+  } else if constexpr (kVectors < kVectorsPerRow) {
+    AddKernels<T, kVectors + 1>(kernels);
+  }
+}
+
+template <typename T>
+const MatrixKernels<T>* KernelsOfType() {
+  static const MatrixKernels<T> kernels = [] {
+    constexpr int64_t kStep = kLanes<hn::ScalableTag<T>>;
+    MatrixKernels<T> table{.lanes = kStep, .panel_width = kStep * kVectorsPerRow, .pack = Pack<T>};
+    AddKernels(table);
+    return table;
+  }();
+  return &kernels;
+}
+
+}  // namespace
+
+const MatrixKernels<float>* FloatMatrixKernels() { return KernelsOfType<float>(); }
+const MatrixKernels<double>* DoubleMatrixKernels() { return KernelsOfType<double>(); }
+
+}  // namespace berth::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace berth::cpu {
+
+HWY_EXPORT(FloatMatrixKernels);
+HWY_EXPORT(DoubleMatrixKernels);
+
+template <>
+const MatrixKernels<float>& GetMatrixKernels() {
+  return *HWY_DYNAMIC_DISPATCH(FloatMatrixKernels)();
+}
+
+template <>
+const MatrixKernels<double>& GetMatrixKernels() {
+  return *HWY_DYNAMIC_DISPATCH(DoubleMatrixKernels)();
+}
+
+}  // namespace berth::cpu
+#endif

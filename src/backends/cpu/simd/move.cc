@@ -1,0 +1,193 @@
+// The tile functions that move elements: strided copies, splats, gathers and scatters, and indices.
+#include "backends/cpu/simd/tile_functions.h"
+#include "compile/core/scalar_ops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/move.cc"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/copy-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace berth::cpu::HWY_NAMESPACE {
+namespace {
+
+// Rows at computed positions defeat the hardware's prefetchers, so they are asked for this many rows early.
+constexpr int64_t kPrefetchRows = 12;
+constexpr int64_t kPrefetchBytes = 256;
+
+template <typename T>
+HWY_INLINE Block<T> BlockOf(const TileOperand& operand, const Frame& frame) {
+  constexpr int64_t kSize = sizeof(T);
+  return {reinterpret_cast<T*>(frame.Address(operand)), operand.row_stride / kSize, operand.column_stride / kSize};
+}
+
+template <typename T, typename Offset>
+HWY_INLINE void PrefetchRow(Block<T> array, Block<const Offset> offsets, int64_t row, TileSize size) {
+  if (row >= size.rows) return;
+  const auto* start = reinterpret_cast<const std::byte*>(array.At(row, 0) + *offsets.At(row, 0));
+  const int64_t bytes = std::min<int64_t>(size.columns * sizeof(T), kPrefetchBytes);
+  for (int64_t line = 0; line < bytes; line += 64) __builtin_prefetch(start + line);
+}
+
+template <typename T>
+void Move(const Instruction& instruction, const Frame& frame) {
+  const auto [rows, columns] = frame.sizes[instruction.shape];
+  CopyBlock(BlockOf<const T>(instruction.inputs[0], frame), BlockOf<T>(instruction.output, frame), rows, columns);
+}
+
+template <typename T>
+void Splat(const Instruction& instruction, const Frame& frame) {
+  constexpr int64_t kCopies = kVectorBytes / sizeof(T);
+  const Block<const T> from = BlockOf<const T>(instruction.inputs[0], frame);
+  T* const to = reinterpret_cast<T*>(frame.Address(instruction.output));
+  const int64_t count = frame.sizes[instruction.shape].columns;
+  for (int64_t i = 0; i < count; ++i) FillRow(*from.At(0, i), to + i * kCopies, kCopies);
+}
+
+template <typename T, typename Offset>
+void Gather(const Instruction& instruction, const Frame& frame) {
+  const TileSize size = frame.sizes[instruction.shape];
+  const Block<const T> from = BlockOf<const T>(instruction.inputs[0], frame);
+  const Block<const Offset> offsets = BlockOf<const Offset>(instruction.inputs[1], frame);
+  const Block<T> to = BlockOf<T>(instruction.output, frame);
+  const bool takes_rows = offsets.column_stride == 0 && from.column_stride == 1;
+  for (int64_t row = 0; row < size.rows; ++row) {
+    T* const out = to.At(row, 0);
+    if (takes_rows) {
+      PrefetchRow(from, offsets, row + kPrefetchRows, size);
+      CopyRow(from.At(row, 0) + *offsets.At(row, 0), out, size.columns);
+    } else {
+      HWY_UNROLL(4)
+      for (int64_t column = 0; column < size.columns; ++column)
+        out[column] = from.At(row, column)[*offsets.At(row, column)];
+    }
+  }
+}
+
+template <typename T>
+HWY_INLINE void AddRow(const T* from, T* to, int64_t count) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  int64_t i = 0;
+  for (; i + kStep <= count; i += kStep) hn::StoreU(hn::Add(hn::LoadU(d, to + i), hn::LoadU(d, from + i)), d, to + i);
+  for (; i < count; ++i) to[i] += from[i];
+}
+
+enum class Update { kOverwrite, kAdd, kCombine };
+
+template <typename T, typename Offset, Update kUpdate>
+void Scatter(const Instruction& instruction, const Frame& frame) {
+  const TileSize size = frame.sizes[instruction.shape];
+  const Block<const T> from = BlockOf<const T>(instruction.inputs[0], frame);
+  const Block<const Offset> offsets = BlockOf<const Offset>(instruction.inputs[1], frame);
+  const Block<T> to = BlockOf<T>(instruction.output, frame);
+  const auto combine = reinterpret_cast<ScalarFunction<T>>(instruction.scalar_function);
+  const bool puts_rows =
+      kUpdate != Update::kCombine && offsets.column_stride == 0 && from.column_stride == 1 && to.column_stride == 1;
+  for (int64_t row = 0; row < size.rows; ++row) {
+    if (puts_rows) {
+      PrefetchRow(to, offsets, row + kPrefetchRows, size);
+      const Offset offset = *offsets.At(row, 0);
+      if (offset < 0) continue;
+      if constexpr (kUpdate == Update::kOverwrite) CopyRow(from.At(row, 0), to.At(row, 0) + offset, size.columns);
+      if constexpr (kUpdate == Update::kAdd) AddRow(from.At(row, 0), to.At(row, 0) + offset, size.columns);
+      continue;
+    }
+    for (int64_t column = 0; column < size.columns; ++column) {
+      const Offset offset = *offsets.At(row, column);
+      if (offset < 0) continue;
+      T& target = to.At(row, column)[offset];
+      const T value = *from.At(row, column);
+      if constexpr (kUpdate == Update::kOverwrite) target = value;
+      if constexpr (kUpdate == Update::kAdd) target += value;
+      if constexpr (kUpdate == Update::kCombine) target = combine(target, value, 0);
+    }
+  }
+}
+
+// In unsigned lanes, since those past the last column may overflow.
+template <typename T>
+void Index(const Instruction& instruction, const Frame& frame) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  const auto [rows, columns] = frame.sizes[instruction.shape];
+  const TileOperand& index = instruction.inputs[0];
+  const Block<T> to = BlockOf<T>(instruction.output, frame);
+  const auto lane_offsets = hn::Mul(hn::Iota(d, 0), hn::Set(d, index.column_stride));
+  const auto step = hn::Set(d, index.column_stride * kStep);
+  for (int64_t row = 0; row < rows; ++row) {
+    auto values = hn::Add(hn::Set(d, frame.pointers[index.pointer] + row * index.row_stride), lane_offsets);
+    for (int64_t column = 0; column < columns; column += kStep, values = hn::Add(values, step)) {
+      hn::Store(values, d, to.At(row, 0) + column);
+    }
+  }
+}
+
+// Calls `function` with an unsigned integer of so many bytes.
+template <typename Function>
+TileFunction WithWidth(int bytes, Function function) {
+  if (bytes == 1) return function(uint8_t{});
+  if (bytes == 2) return function(uint16_t{});
+  return bytes == 4 ? function(uint32_t{}) : function(uint64_t{});
+}
+
+template <typename T, Update kUpdate>
+TileFunction ScatterWithOffsets(ElementType offset_type) {
+  return offset_type == ElementType::kI32 ? Scatter<T, int32_t, kUpdate> : Scatter<T, int64_t, kUpdate>;
+}
+
+}  // namespace
+
+TileFunction FindMove(int element_bytes) {
+  return WithWidth(element_bytes, []<typename T>(T) -> TileFunction { return Move<T>; });
+}
+
+TileFunction FindSplat(int element_bytes) {
+  return WithWidth(element_bytes, []<typename T>(T) -> TileFunction { return Splat<T>; });
+}
+
+TileFunction FindGather(int element_bytes, ElementType offset_type) {
+  return WithWidth(element_bytes, [&]<typename T>(T) -> TileFunction {
+    return offset_type == ElementType::kI32 ? Gather<T, int32_t> : Gather<T, int64_t>;
+  });
+}
+
+TileFunction FindScatter(ElementType type, ElementType offset_type, std::optional<OpKind> combiner) {
+  if (!combiner) {
+    return WithWidth(ByteWidth(type),
+                     [&]<typename T>(T) { return ScatterWithOffsets<T, Update::kOverwrite>(offset_type); });
+  }
+  return WithWideType(type, [&]<typename T>(T) {
+    using Wrapping = std::conditional_t<std::is_integral_v<T>, hwy::MakeUnsigned<T>, T>;
+    return combiner == OpKind::kAdd ? ScatterWithOffsets<Wrapping, Update::kAdd>(offset_type)
+                                    : ScatterWithOffsets<T, Update::kCombine>(offset_type);
+  });
+}
+
+TileFunction FindIndex(ElementType type) { return type == ElementType::kI32 ? Index<uint32_t> : Index<uint64_t>; }
+
+}  // namespace berth::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace berth::cpu {
+
+HWY_EXPORT(FindMove);
+HWY_EXPORT(FindSplat);
+HWY_EXPORT(FindGather);
+HWY_EXPORT(FindScatter);
+HWY_EXPORT(FindIndex);
+
+TileFunction FindMove(int element_bytes) { return HWY_DYNAMIC_DISPATCH(FindMove)(element_bytes); }
+TileFunction FindSplat(int element_bytes) { return HWY_DYNAMIC_DISPATCH(FindSplat)(element_bytes); }
+TileFunction FindGather(int element_bytes, ElementType offset_type) {
+  return HWY_DYNAMIC_DISPATCH(FindGather)(element_bytes, offset_type);
+}
+TileFunction FindScatter(ElementType type, ElementType offset_type, std::optional<OpKind> combiner) {
+  return HWY_DYNAMIC_DISPATCH(FindScatter)(type, offset_type, combiner);
+}
+TileFunction FindIndex(ElementType type) { return HWY_DYNAMIC_DISPATCH(FindIndex)(type); }
+
+}  // namespace berth::cpu
+#endif
