@@ -9,6 +9,12 @@ namespace {
 
 // Field numbers, grouped by message from the outermost in.
 constexpr int kBuildOptionsField = 3;
+constexpr int kNamedOptionsField = 7;
+
+constexpr int kOptionNameField = 1;
+constexpr int kOptionValueField = 2;
+
+constexpr int kBoolValueField = 2;
 
 constexpr int kDeviceOrdinalField = 1;
 constexpr int kReplicaCountField = 4;
@@ -90,6 +96,24 @@ DeviceRequest ReadDeviceRequest(std::string_view compile_options) {
   return {.replica_count = FindNumber(build_options, kReplicaCountField).value_or(1),
           .partition_count = FindNumber(build_options, kPartitionCountField).value_or(1),
           .first_device_id = assigned_id.value_or(ordinal)};
+}
+
+CompileOptions ReadCompileOptions(std::string_view compile_options) {
+  CompileOptions options;
+  while (!compile_options.empty()) {
+    const uint64_t tag = TakeVarint(compile_options);
+    const std::string_view entry = TakeValue(compile_options, tag % 8);
+    if (tag / 8 != kNamedOptionsField) continue;
+    const std::string_view name = FindField(entry, kOptionNameField);
+    if (name.starts_with("xla_")) continue;
+    const std::optional<int64_t> value = FindNumber(FindField(entry, kOptionValueField), kBoolValueField);
+    if (name != "berth_optimize" || !value) {
+      throw InvalidArgument("No such compile option: '{}', or its value is of the wrong type", name)
+          .WithAdvice("Berth has one option, berth_optimize, which is True or False.");
+    }
+    options.optimize = *value != 0;
+  }
+  return options;
 }
 
 std::string SerializeDeviceAssignment(int device_id) {

@@ -27,8 +27,8 @@ Placements Place(size_t count, const std::vector<Attributes>& attributes, const 
 
 }  // namespace
 
-CompiledProgram::CompiledProgram(const Module& module, DeviceHandle& device)
-    : executable(module, *device.device),
+CompiledProgram::CompiledProgram(const Module& module, DeviceHandle& device, const CompileOptions& options)
+    : executable(module, *device.device, options),
       device(&device),
       device_assignment(SerializeDeviceAssignment(device.id)),
       parameter_placements(Place(executable.parameter_types().size(), module.entry().argument_attributes, device)),

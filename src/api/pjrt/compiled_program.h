@@ -20,7 +20,7 @@ struct Placements {
 
 // An executable with the answers to what a client may ask about it, which must live as long as it does.
 struct CompiledProgram {
-  CompiledProgram(const Module& module, DeviceHandle& device);
+  CompiledProgram(const Module& module, DeviceHandle& device, const CompileOptions& options);
 
   // Donates the arguments that the program asks for, except those at `kept_arguments`. Fills `results` with new
   // handles, and returns the event of the program's end.

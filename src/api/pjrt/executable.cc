@@ -45,7 +45,8 @@ void Compile(CompileArguments& call) {
   }
   DeviceHandle& device = call.client->DeviceWithId(request.first_device_id);
   const Module module = ReadModel(call.source->code.span(), "the program");
-  call.executable = new ExecutableHandle{std::make_shared<const CompiledProgram>(module, device)};
+  const CompileOptions options = ReadCompileOptions(ToStringView(call.options));
+  call.executable = new ExecutableHandle{std::make_shared<const CompiledProgram>(module, device, options)};
 }
 
 struct ExecuteOptions {
