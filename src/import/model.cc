@@ -3,17 +3,21 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "import/bytecode/reader.h"
+#include "import/jax_export.h"
 #include "import/text/reader.h"
 #include "ir/verifier.h"
 
 namespace berth {
 
 Module ReadModel(std::span<const std::byte> bytes, std::string_view name) {
-  if (!bytecode::IsBytecode(bytes)) {
+  const bool is_bytecode = bytecode::IsBytecode(bytes);
+  if (!is_bytecode && !LooksLikeJaxExport(bytes)) {
     return ReadModelText({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name);
   }
   try {
-    return bytecode::ReadModule(bytes);
+    Module module = is_bytecode ? bytecode::ReadModule(bytes) : ReadJaxExport(bytes);
+    Verify(module);
+    return module;
   } catch (const Error& error) {
     throw error.WithContext(name);
   }
@@ -26,6 +30,7 @@ Module ReadModelFile(const std::filesystem::path& path) {
 
 Module ReadModelText(std::string_view text, std::string_view name, int first_line) {
   Module module = text::ReadModule(text, name, first_line);
+  Verify(module);
   return module;
 }
 

@@ -122,9 +122,22 @@ void FillWindowLists(Attributes& attributes, size_t window_rank) {
   }
 }
 
+// MLIR does not check the lengths of a dynamic convolution's lists, so programs exist that have too many entries.
+// Where the entries are all equal, the meaning is plain.
+void TrimUniformWindowLists(Attributes& attributes, size_t window_rank) {
+  for (const WindowList& list : kWindowLists) {
+    const Attribute* given = attributes.Find(list.name);
+    const Dims* values = given == nullptr ? nullptr : given->As<Dims>();
+    if (values == nullptr || values->size() <= window_rank) continue;
+    if (*values == Dims(values->size(), values->front())) attributes.Set(list.name, Dims(window_rank, values->front()));
+  }
+}
+
 void FillRankDependent(OpKind kind, Attributes& attributes, int operand_rank) {
   if (kind == OpKind::kConvolution || kind == OpKind::kDynamicConv) {
-    FillWindowLists(attributes, attributes.Ints("input_spatial_dimensions").size());
+    const size_t window_rank = attributes.Ints("input_spatial_dimensions").size();
+    FillWindowLists(attributes, window_rank);
+    if (kind == OpKind::kDynamicConv) TrimUniformWindowLists(attributes, window_rank);
   } else if (kind == OpKind::kReduceWindow || kind == OpKind::kSelectAndScatter) {
     FillWindowLists(attributes, operand_rank);
   } else if (kind == OpKind::kSort) {

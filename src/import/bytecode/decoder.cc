@@ -34,8 +34,8 @@ const T& Decoder::Cached(std::unique_ptr<Decoded<T>>& slot, Decode decode) {
   if (!slot) {
     const NestingGuard nesting(depth_);
     const int64_t outer_size = std::exchange(size_so_far_, 1);
-    slot.reset(new Decoded<T>{decode(), 0});
-    slot->size = std::exchange(size_so_far_, outer_size);
+    T value = decode();
+    slot = std::make_unique<Decoded<T>>(std::move(value), std::exchange(size_so_far_, outer_size));
   }
   if (depth_ > 0) size_so_far_ += slot->size;
   if (size_so_far_ > max_size_) throw Damaged("an attribute or type in it is larger than any program needs");
