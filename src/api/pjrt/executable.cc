@@ -137,6 +137,11 @@ void GetResultMemoryKinds(ProgramQuery<Strings>& call) {
   call.answer = MemoryKinds(call.object->program->result_placements);
 }
 
+// XLA counts a program's constants as part of its code, and they are most of it.
+void GetCodeSize(ProgramQuery<int64_t>& call) {
+  call.answer = call.object->program->executable.Summarize().constant_bytes;
+}
+
 struct MemoryUse {
   int64_t code_bytes = 0;
   int64_t argument_bytes = 0;
@@ -190,6 +195,7 @@ void AddExecutableFunctions(FunctionTable& table) {
   table.Set<GetResultShapes>(Slot::kExecutableOutputDimensions);
   table.Set<GetResultMemoryKinds>(Slot::kExecutableOutputMemoryKinds);
   table.Set<GetParameterMemoryKinds>(Slot::kExecutableParameterMemoryKinds);
+  table.Set<GetCodeSize>(Slot::kExecutableCodeSize);
   table.Set<GetMemoryStats>(Slot::kExecutableMemoryStats);
 }
 

@@ -11,7 +11,8 @@
 
 namespace berth::pjrt {
 
-// Where each function that Berth has lies in the table. Every other slot answers UNIMPLEMENTED.
+// Where each function that Berth has lies in the table. Every other slot answers UNIMPLEMENTED, which JAX takes
+// well from some functions and answers by aborting from others.
 enum class Slot : uint8_t {
   kErrorDestroy = 0,
   kErrorMessage = 1,
@@ -66,6 +67,7 @@ enum class Slot : uint8_t {
   kExecutableReplicaCount = 42,
   kExecutablePartitionCount = 43,
   kExecutableOutputCount = 44,
+  kExecutableCodeSize = 45,
   kExecutableOutputMemoryKinds = 47,
   kExecutableOutputElementTypes = 90,
   kExecutableOutputDimensions = 91,
