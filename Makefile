@@ -21,7 +21,10 @@ PYTHON := $(VENV)/bin/python
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: all demo test test-full lint format bench clean packages lint-packages native venv
+# Some Python tests run a program that is built with the C++ tests.
+export BERTH_BUILD_DIR := $(abspath $(BUILD))
+
+.PHONY: all demo test test-full lint format bench clean packages lint-packages native test-programs venv
 
 all: native venv
 
@@ -31,12 +34,11 @@ demo: all
 bench: all
 	$(PYTHON) benchmarks/run.py $(BENCH)
 
-test: all
-	cmake --build $(BUILD) --parallel $(JOBS)
+test: test-programs venv
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
 
-test-full: $(NEWEST_VENV)/bin/pip
+test-full: test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt .
 	$(NEWEST_VENV)/bin/python -m pytest
 
@@ -66,6 +68,9 @@ $(BUILD)/build.ninja: | packages
 
 native: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --parallel $(JOBS) --target berth berth_pjrt
+
+test-programs: native
+	cmake --build $(BUILD) --parallel $(JOBS)
 
 # The link is where a wheel would put the compiled parts, so Python always loads the latest build.
 venv: $(VENV)/installed
