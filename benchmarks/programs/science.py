@@ -73,12 +73,3 @@ def conjugate_gradients(draw):
         return jax.scipy.sparse.linalg.cg(lambda x: factor.T @ (factor @ x) + 0.2 * x, right_side, maxiter=40)[0]
 
     return solve, (draw.layer(900, 700), draw.normal(700))
-
-
-@benchmark()
-def spectral_smoothing(draw):
-    def smooth(signals):
-        spectrum = jnp.fft.rfft(signals * jnp.hanning(signals.shape[-1]))
-        return jnp.fft.irfft(spectrum * jnp.exp(-20 * jnp.fft.rfftfreq(signals.shape[-1])))
-
-    return smooth, (draw.normal(200, 1536),)

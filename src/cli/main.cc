@@ -58,7 +58,7 @@ ExitStatus Main(int argc, char** argv) {
   BenchOptions bench_options;
   CLI::App& bench = AddModelCommand(app, "bench", "Time a model, making up the inputs not given", bench_options);
   bench.add_option("--seconds", bench_options.seconds, "How long to keep running it")
-      ->check(CLI::NonNegativeNumber)
+      ->check(CLI::Range(0.0, 86400.0))
       ->capture_default_str();
   AddTraceOption(bench, bench_options.trace);
 
