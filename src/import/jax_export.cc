@@ -200,7 +200,7 @@ void WrapMain(Module& module, const Convention& convention) {
 
   Function callee = std::move(module.functions.at("main"));
   callee.is_public = false;
-  while (module.functions.contains(callee.name)) callee.name.insert(0, "exported_");
+  while (module.functions.contains(callee.name)) callee.name += "_exported";
   module.functions.at("main") = MakeCaller(callee, convention);
   const std::string name = callee.name;
   module.functions.emplace(name, std::move(callee));

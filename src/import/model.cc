@@ -1,5 +1,7 @@
 #include "import/model.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/file.h"
 #include "import/bytecode/reader.h"
@@ -8,19 +10,31 @@
 #include "ir/verifier.h"
 
 namespace berth {
+namespace {
+
+// Messages quote names from the input. In a damaged file those can hold anything, and a zero byte would end what().
+Error WithoutControlCharacters(const Error& error) {
+  std::string summary = error.summary();
+  std::ranges::replace_if(
+      summary, [](unsigned char c) { return c < ' '; }, '?');
+  return Error(error.code(), std::move(summary)).WithAdvice(error.advice());
+}
+
+Module Verified(Module module) {
+  Verify(module);
+  return module;
+}
+
+}  // namespace
 
 Module ReadModel(std::span<const std::byte> bytes, std::string_view name) {
-  const bool is_bytecode = bytecode::IsBytecode(bytes);
-  if (!is_bytecode && !LooksLikeJaxExport(bytes)) {
-    return ReadModelText({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name);
-  }
   try {
-    Module module = is_bytecode ? bytecode::ReadModule(bytes) : ReadJaxExport(bytes);
-    Verify(module);
-    return module;
+    if (bytecode::IsBytecode(bytes)) return Verified(bytecode::ReadModule(bytes));
+    if (LooksLikeJaxExport(bytes)) return Verified(ReadJaxExport(bytes));
   } catch (const Error& error) {
-    throw error.WithContext(name);
+    throw WithoutControlCharacters(error).WithContext(name);
   }
+  return ReadModelText({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name);
 }
 
 Module ReadModelFile(const std::filesystem::path& path) {
@@ -29,9 +43,11 @@ Module ReadModelFile(const std::filesystem::path& path) {
 }
 
 Module ReadModelText(std::string_view text, std::string_view name, int first_line) {
-  Module module = text::ReadModule(text, name, first_line);
-  Verify(module);
-  return module;
+  try {
+    return Verified(text::ReadModule(text, name, first_line));
+  } catch (const Error& error) {
+    throw WithoutControlCharacters(error);
+  }
 }
 
 std::vector<TextPart> SplitModelText(std::string_view text) {

@@ -26,17 +26,32 @@ enum class AttributeCode : uint64_t {
 
 enum class TypeCode : uint64_t {
   kInteger = 0,
-  kIndex = 1,
   kFunction = 2,
-  kBF16 = 3,
-  kF16 = 4,
-  kF32 = 5,
-  kF64 = 6,
   kComplex = 9,
   kTensor = 13,
   kTensorWithEncoding = 14,
   kTuple = 15,
   kUnrankedTensor = 18,
+};
+
+// Code 1 is `index`. Older versions of MLIR write the types from 22 on as text.
+constexpr ElementCode kElementCodes[] = {
+    {1, ElementType::kI64},
+    {3, ElementType::kBF16},
+    {4, ElementType::kF16},
+    {5, ElementType::kF32},
+    {6, ElementType::kF64},
+    {22, ElementType::kF8E5M2},
+    {23, ElementType::kF8E4M3},
+    {24, ElementType::kF8E4M3FN},
+    {25, ElementType::kF8E5M2FNUZ},
+    {26, ElementType::kF8E4M3FNUZ},
+    {27, ElementType::kF8E4M3B11FNUZ},
+    {28, ElementType::kF8E3M4},
+    {29, ElementType::kF4E2M1FN},
+    {30, ElementType::kF6E2M3FN},
+    {31, ElementType::kF6E3M2FN},
+    {32, ElementType::kF8E8M0FNU},
 };
 
 Type ReadIntegerType(FieldReader& fields) {
@@ -101,18 +116,8 @@ Type ReadBuiltinType(FieldReader& fields) {
   switch (TypeCode{code}) {
     case kInteger:
       return ReadIntegerType(fields);
-    case kIndex:
-      return {ElementType::kI64, {}};
     case kFunction:
       return fields.NextFunctionType();
-    case kBF16:
-      return {ElementType::kBF16, {}};
-    case kF16:
-      return {ElementType::kF16, {}};
-    case kF32:
-      return {ElementType::kF32, {}};
-    case kF64:
-      return {ElementType::kF64, {}};
     case kComplex:
       return ComplexOf(fields.NextType());
     case kTensorWithEncoding:
@@ -124,9 +129,8 @@ Type ReadBuiltinType(FieldReader& fields) {
       return Type::Tuple(fields.TypeList());
     case kUnrankedTensor:
       throw UnrankedTensorError();
-    default:
-      throw fields.UnknownCode("builtin type", code);
   }
+  return fields.ElementWithCode(kElementCodes, "builtin type", code);
 }
 
 Origin ReadOrigin(FieldReader& fields) {

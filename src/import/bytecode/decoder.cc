@@ -165,4 +165,10 @@ Error FieldReader::UnknownCode(std::string_view kind, uint64_t code) const {
   return TooNew(decoder_.container(), fmt::format("a {} with the code {}", kind, code));
 }
 
+Type FieldReader::ElementWithCode(std::span<const ElementCode> table, std::string_view kind, uint64_t code) const {
+  const auto row = std::ranges::find(table, code, &ElementCode::code);
+  if (row == table.end()) throw UnknownCode(kind, code);
+  return {row->element, {}};
+}
+
 }  // namespace berth::bytecode

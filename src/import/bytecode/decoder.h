@@ -53,6 +53,12 @@ class Decoder {
   int64_t max_size_;
 };
 
+// A type that has no fields.
+struct ElementCode {
+  uint64_t code;
+  ElementType element;
+};
+
 // Reads the fields of one attribute or type, most of which refer to others.
 class FieldReader : public ByteReader {
  public:
@@ -83,6 +89,8 @@ class FieldReader : public ByteReader {
 
   // The error for a kind of attribute or type, such as "vhlo type", whose code is not known.
   Error UnknownCode(std::string_view kind, uint64_t code) const;
+  // Throws that error if `code` is not in `table`.
+  Type ElementWithCode(std::span<const ElementCode> table, std::string_view kind, uint64_t code) const;
 
  private:
   Decoder& decoder_;

@@ -46,10 +46,6 @@ enum class TypeCode : uint64_t {
   kQuantizedPerAxis = 30,
 };
 
-struct ElementCode {
-  uint64_t code;
-  ElementType element;
-};
 using enum ElementType;
 // Code 9 is `index`, and 26 is the witness of a shape constraint.
 constexpr ElementCode kElementCodes[] = {
@@ -151,9 +147,7 @@ Type ReadVhloType(FieldReader& fields) {
     case TypeCode::kUnrankedTensor:
       throw UnrankedTensorError();
   }
-  const auto* element = std::ranges::find(kElementCodes, code, &ElementCode::code);
-  if (element == std::end(kElementCodes)) throw fields.UnknownCode("vhlo type", code);
-  return {element->element, {}};
+  return fields.ElementWithCode(kElementCodes, "vhlo type", code);
 }
 
 }  // namespace berth::bytecode

@@ -46,7 +46,7 @@ void ParseScale(Scanner& scanner, Quantization& quantization) {
 Type ParseQuantizedType(Scanner& scanner) {
   scanner.Expect("<");
   std::string name(scanner.Word());
-  if (name[0] == 'u' && !name.starts_with("ui")) name.insert(1, "i");
+  if (name[0] == 'u' && !name.starts_with("ui")) name = fmt::format("ui{}", name.substr(1));
   const std::optional<ElementType> storage = ScalarTypeNamed(name);
   if (!storage || !IsInteger(*storage)) throw InvalidArgument("a quantized type cannot be stored as '{}'", name);
 
