@@ -33,7 +33,7 @@ const Rule* RuleFor(OpKind kind) {
 
 Error InOp(const Error& error, const Op& op) {
   const std::string_view name = Info(op.kind).name;
-  const Error located = error.WithContext(name).WithContext(ToString(op.location));
+  Error located = error.WithContext(name).WithContext(ToString(op.location));
   if (error.code() != ErrorCode::kInvalidArgument) return located;
   if (!name.starts_with("stablehlo.")) return located.WithAdvice("Correct this op, or export the program again.");
   return located.WithAdvice(fmt::format(

@@ -28,7 +28,7 @@ std::span<const Rule> ControlRules();
 std::span<const Rule> CommunicationRules();
 
 // Shardy's attributes refer to the module's meshes, so they are checked apart from the rules.
-void CheckMesh(const Attribute& mesh);
+void CheckMesh(const Attribute& attribute);
 void CheckSharding(const Module& module, const Attribute& sharding, const Type& type);
 void CheckShardings(const Module& module, const Op& op);
 
