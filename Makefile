@@ -39,15 +39,18 @@ test: test-programs venv
 	$(PYTHON) -m pytest
 
 test-full: test-programs $(NEWEST_VENV)/bin/pip
-	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt .
+	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
+	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
 	$(NEWEST_VENV)/bin/python -m pytest
 
-lint: $(BUILD)/build.ninja venv lint-packages
+# clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
+lint: venv lint-packages
 	@clang-format-16 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-16 -p $(BUILD) --quiet
+	cmake -S . -B $(BUILD)/lint -G Ninja -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON --log-level=WARNING
+	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-16 -p $(BUILD)/lint --quiet
 
 format: venv lint-packages
 	@clang-format-16 -i $(CXX_FILES)
@@ -79,7 +82,7 @@ venv: $(VENV)/installed
 $(VENV)/installed: pyproject.toml requirements-dev.txt tests/python/requirements.txt | packages
 	test -x $(PYTHON) || python3 -m venv $(VENV)
 	$(PYTHON) $(PIP_INSTALL) -r requirements-dev.txt
-	$(PYTHON) $(PIP_INSTALL) --editable . --config-settings wheel.cmake=false --config-settings editable.mode=inplace
+	$(PYTHON) $(PIP_INSTALL) --editable . --config-settings wheel.cmake=false
 	touch $@
 
 # The newest JAX needs a newer Python than Debian 12 has.
