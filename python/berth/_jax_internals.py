@@ -1,13 +1,18 @@
 """Every use that Berth makes of JAX's private API."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from jax._src import distributed, xla_bridge
+import jax.interpreters.mlir
+from jax._src import array, callback, checkify, debugging, distributed, dlpack, xla_bridge
 from jax._src.interpreters import mlir
 from jax._src.lax import lax
+from jax._src.lib import _profiler
 from jaxlib import xla_client
+
+from berth import _dlpack, _host_functions
 
 # JAX's default platform is the one with the highest priority, and its own CPU platform has 0.
 _PRIORITY = -100
@@ -20,11 +25,15 @@ def register_platform(name: str, make_client: Callable[[], Any]) -> None:
 
 def open_client(name: str, library: Path) -> object:
     if not xla_client.pjrt_plugin_loaded(name):
-        xla_client.load_pjrt_plugin_dynamically(name, str(library))
+        _profiler.register_plugin_profiler(xla_client.load_pjrt_plugin_dynamically(name, str(library)))
         xla_client.initialize_pjrt_plugin(name)
         # For a platform that is not on this list, JAX drops donate_argnums with a warning.
         mlir._platforms_with_donation.append(name)
         _lower_without_fma(name)
+        _lower_callbacks(name)
+        _share_ffi_handlers(name)
+        _export_through_dlpack(name)
+    _stand_in_for_cpu(name)
     return xla_client.make_c_api_client(name, {}, None)
 
 
@@ -41,6 +50,92 @@ def _lower_without_fma(platform: str) -> None:
         mlir.register_lowering(lax.fmuladd_p, multiply_add, platform=platform)
     if hasattr(lax, "fma_p"):
         mlir.register_lowering(lax.fma_p, refuse_fma, platform=platform)
+
+
+def _stand_in_for_cpu(platform: str) -> None:
+    """Callbacks, DLPack and many libraries keep host values on a cpu device. Without XLA:CPU, that is Berth's."""
+
+    class Backends(dict[str, Any]):
+        def get(self, name: str, default: Any = None) -> Any:
+            return super().get(platform if name == "cpu" and name not in self else name, default)
+
+    xla_bridge._backends = Backends(xla_bridge._backends)
+
+
+def _lower_callbacks(platform: str) -> None:
+    _host_functions.register_callbacks()
+    emit_elsewhere = callback.emit_python_callback
+
+    def emit(
+        ctx: mlir.LoweringRuleContext,
+        callback: Callable[..., Any],
+        token: Any,
+        operands: Sequence[Any],
+        operand_avals: Sequence[Any],
+        result_avals: Sequence[Any],
+        **options: Any,
+    ) -> Any:
+        module = ctx.module_context
+        if tuple(module.platforms) != (platform,):
+            return emit_elsewhere(ctx, callback, token, operands, operand_avals, result_avals, **options)
+        host_callback = _host_functions.Callback(callback, operand_avals, result_avals)
+        # The executable holds these, and nothing else does.
+        module.add_host_callback(host_callback)
+        call = mlir.custom_call(
+            _host_functions.CALLBACK_TARGET,
+            result_types=[mlir.aval_to_ir_type(module, aval) for aval in result_avals],
+            operands=operands,
+            has_side_effect=options["has_side_effect"],
+            backend_config={"id": mlir.i64_attr(host_callback.id)},
+        )
+        # Berth runs effects in program order, so the token need not pass through the call.
+        return call.results, token, host_callback
+
+    for module in (callback, jax.interpreters.mlir):
+        vars(module)["emit_python_callback"] = emit
+    mlir.register_lowering(debugging.debug_callback_p, debugging.debug_callback_lowering, platform=platform)
+    mlir.register_lowering(debugging.debug_print_p, debugging.debug_print_lowering_rule, platform=platform)
+    mlir.register_lowering(checkify.check_p, checkify.check_lowering_rule, platform=platform)
+
+
+def _share_ffi_handlers(platform: str) -> None:
+    """Berth gets the handlers that were or will be registered for it, and also those for the platform cpu."""
+    ffi_version = 1  # Version 0 is XLA's older, untyped convention.
+    register_with_xla = xla_client.register_custom_call_target
+
+    def register_with_berth(name: str, handler: object, _platform: str, api_version: int, _traits: object) -> None:
+        if api_version == ffi_version:
+            _host_functions.register_ffi_handler(name, handler)
+
+    @functools.wraps(register_with_xla)
+    def register(name: str, fn: object, platform: str = "cpu", api_version: int = 0, *rest: Any, **named: Any) -> None:
+        register_with_xla(name, fn, platform, api_version, *rest, **named)
+        if platform in ("cpu", "Host"):
+            register_with_berth(name, fn, platform, api_version, None)
+
+    # Handlers wait in this list until XLA:CPU opens, which it may never do, and then move to its registry.
+    for name, handler, api_version, traits in xla_client._custom_callback.get("Host", []):
+        register_with_berth(name, handler, "cpu", api_version, traits)
+    for name, stages in xla_client.custom_call_targets("Host").items():
+        if isinstance(stages, dict):
+            _host_functions.register_ffi_handler(name, stages)
+    vars(xla_client)["register_custom_call_target"] = register
+    xla_client.register_custom_call_handler(platform, register_with_berth)  # type: ignore[arg-type]
+
+
+def _export_through_dlpack(platform: str) -> None:
+    def override(name: str, method: Callable[..., object]) -> None:
+        original = getattr(array.ArrayImpl, name)
+
+        @functools.wraps(original)
+        def choose(self: jax.Array, **options: Any) -> object:
+            is_ours = [device.platform for device in self.sharding.device_set] == [platform]
+            return (method if is_ours else original)(self, **options)
+
+        setattr(array.ArrayImpl, name, choose)
+
+    override("__dlpack__", _dlpack.export)
+    override("__dlpack_device__", lambda _: (dlpack.DLDeviceType.kDLCPU, 0))
 
 
 def process_count() -> int:

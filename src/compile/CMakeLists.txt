@@ -4,7 +4,7 @@ berth_library(compile
     core/affine_index.cc core/builder.cc core/builder_elementwise.cc core/builder_movement.cc
     core/builder_reductions.cc core/core_ops.cc core/scalar_ops.cc
     fuse/fusion.cc fuse/kernel_builder.cc fuse/value_facts.cc
-    lower/calls.cc lower/elementwise.cc lower/indexing.cc lower/linear_algebra.cc lower/lower.cc lower/movement.cc
+    lower/calls.cc lower/elementwise.cc lower/host_calls.cc lower/indexing.cc lower/linear_algebra.cc lower/lower.cc lower/movement.cc
     lower/products.cc lower/reductions.cc lower/sorting.cc lower/windows.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
   USES berth_ir)

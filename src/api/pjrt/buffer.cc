@@ -34,6 +34,19 @@ void IsOnCpu(Query<BufferHandle, bool>& call) {
 
 }  // namespace
 
+BufferHandle::BufferHandle(Buffer buffer, Memory& memory)
+    : buffer_(std::move(buffer)), memory_(&memory), usage_(memory.device->usage) {
+  usage_->Add(type().byte_size());
+}
+
+BufferHandle::~BufferHandle() { SetContents(nullptr); }
+
+void BufferHandle::SetContents(std::shared_ptr<Allocation> allocation) {
+  if (buffer_.memory != nullptr) usage_->Remove(type().byte_size());
+  buffer_.memory = std::move(allocation);
+  if (buffer_.memory != nullptr) usage_->Add(type().byte_size());
+}
+
 Buffer BufferHandle::Get() const {
   const std::lock_guard lock(mutex_);
   if (buffer_.memory == nullptr) throw DeletedError(type());
@@ -47,17 +60,17 @@ bool BufferHandle::is_deleted() const {
 
 void BufferHandle::Delete() {
   const std::lock_guard lock(mutex_);
-  buffer_.memory.reset();
+  SetContents(nullptr);
 }
 
 void BufferHandle::Donate() {
   const std::lock_guard lock(mutex_);
-  if (external_reference_count_ == 0) buffer_.memory.reset();
+  if (external_reference_count_ == 0) SetContents(nullptr);
 }
 
 void BufferHandle::Restore(std::shared_ptr<Allocation> allocation) {
   const std::lock_guard lock(mutex_);
-  buffer_.memory = std::move(allocation);
+  SetContents(std::move(allocation));
 }
 
 void BufferHandle::AddExternalReference() {

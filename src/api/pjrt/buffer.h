@@ -12,7 +12,10 @@ namespace berth::pjrt {
 // A buffer that can be deleted or donated while the client still holds it. Safe to use from any thread.
 class BufferHandle {
  public:
-  BufferHandle(Buffer buffer, Memory& memory) : buffer_(std::move(buffer)), memory_(&memory) {}
+  BufferHandle(Buffer buffer, Memory& memory);
+  ~BufferHandle();
+  BufferHandle(const BufferHandle&) = delete;
+  BufferHandle& operator=(const BufferHandle&) = delete;
 
   // These three outlast the contents.
   const Type& type() const { return buffer_.type; }
@@ -35,9 +38,13 @@ class BufferHandle {
   std::byte* address() const;
 
  private:
+  // Needs the lock. Null deletes the contents.
+  void SetContents(std::shared_ptr<Allocation> allocation);
+
   mutable std::mutex mutex_;
   Buffer buffer_;  // Only its `memory` ever changes, and is null once deleted.
   Memory* memory_;
+  std::shared_ptr<ArrayUsage> usage_;
   int external_reference_count_ = 0;
   std::shared_ptr<Allocation> externally_held_;
 };

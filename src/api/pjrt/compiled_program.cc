@@ -5,6 +5,7 @@
 
 #include "api/pjrt/compile_options.h"
 #include "api/pjrt/element_types.h"
+#include "api/pjrt/profiler.h"
 #include "base/error.h"
 
 namespace berth::pjrt {
@@ -60,7 +61,7 @@ Event CompiledProgram::Execute(std::span<BufferHandle* const> arguments, std::sp
 
   std::vector<Buffer> outputs;
   try {
-    outputs = executable.Run(inputs);
+    outputs = executable.Run(inputs, ActiveTrace().get());
   } catch (const Error& error) {
     // Run makes its checks and allocations before it writes anything. After any other failure the contents are suspect.
     if (error.code() == ErrorCode::kInvalidArgument || error.code() == ErrorCode::kResourceExhausted) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "api/pjrt/function_table.h"
@@ -54,6 +55,27 @@ struct DescriptionAttributes {
 
 void GetDescriptionAttributes(Query<DeviceHandle, DescriptionAttributes>& call) { call.answer = {}; }
 
+struct Statistic {
+  int64_t value = 0;
+  bool is_known = false;
+};
+
+struct MemoryStats {
+  int64_t bytes_in_use;
+  Statistic peak_bytes_in_use;
+  Statistic allocation_count;
+  Statistic largest_allocation;
+  std::array<Statistic, 7> limits_and_pools;
+};
+
+void GetMemoryStats(Query<DeviceHandle, MemoryStats>& call) {
+  const ArrayUsage::Totals totals = call.object->usage->totals();
+  call.answer = {.bytes_in_use = totals.bytes,
+                 .peak_bytes_in_use = {totals.peak_bytes, true},
+                 .allocation_count = {totals.array_count, true},
+                 .largest_allocation = {totals.largest_bytes, true}};
+}
+
 void GetMemoryId(Query<Memory, int>& call) { call.answer = call.object->id; }
 void GetMemoryKind(Query<Memory, Text>& call) { call.answer = ArrayOf(call.object->kind); }
 void GetMemoryKindId(Query<Memory, int>& call) { call.answer = call.object->kind_id; }
@@ -61,6 +83,24 @@ void GetMemoryText(Query<Memory, Text>& call) { call.answer = ArrayOf(call.objec
 void GetMemoryDevices(Query<Memory, Array<DeviceHandle*>>& call) { call.answer = {&call.object->device, 1}; }
 
 }  // namespace
+
+void ArrayUsage::Add(int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  totals_.bytes += bytes;
+  totals_.peak_bytes = std::max(totals_.peak_bytes, totals_.bytes);
+  totals_.largest_bytes = std::max(totals_.largest_bytes, bytes);
+  ++totals_.array_count;
+}
+
+void ArrayUsage::Remove(int64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  totals_.bytes -= bytes;
+}
+
+ArrayUsage::Totals ArrayUsage::totals() const {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
 
 DeviceHandle::DeviceHandle(Device& device, int id)
     : device(&device),
@@ -100,6 +140,7 @@ void AddDeviceFunctions(FunctionTable& table) {
   table.Set<GetId>(Slot::kDeviceLocalHardwareId);
   table.Set<GetMemories>(Slot::kDeviceAddressableMemories);
   table.Set<GetDefaultMemory>(Slot::kDeviceDefaultMemory);
+  table.Set<GetMemoryStats>(Slot::kDeviceMemoryStats);
   table.Set<GetAttributes>(Slot::kDeviceAttributes);
 
   table.Set<GetMemoryId>(Slot::kMemoryId);

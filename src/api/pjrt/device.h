@@ -29,6 +29,25 @@ struct Memory {
   std::map<const void*, std::shared_ptr<void>> attachments;
 };
 
+// The memory that a device's arrays hold. Safe to use from any thread.
+class ArrayUsage {
+ public:
+  struct Totals {
+    int64_t bytes = 0;
+    int64_t peak_bytes = 0;
+    int64_t array_count = 0;  // Of all that there have been.
+    int64_t largest_bytes = 0;
+  };
+
+  void Add(int64_t bytes);
+  void Remove(int64_t bytes);
+  Totals totals() const;
+
+ private:
+  mutable std::mutex mutex_;
+  Totals totals_;
+};
+
 // Serves as PJRT's device and as its device description.
 struct DeviceHandle {
   DeviceHandle(Device& device, int id);
@@ -46,6 +65,8 @@ struct DeviceHandle {
   std::string long_text;
   std::vector<Memory> memory_storage;
   std::vector<Memory*> memories;
+  // Shared, because at exit a client may let go of its arrays last.
+  std::shared_ptr<ArrayUsage> usage = std::make_shared<ArrayUsage>();
 };
 
 }  // namespace berth::pjrt

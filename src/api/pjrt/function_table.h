@@ -40,6 +40,7 @@ enum class Slot : uint8_t {
   kClientAddressableMemories = 19,
   kClientCompile = 20,
   kClientBufferFromHost = 22,
+  kClientCreateView = 86,
   kClientCreateUninitializedBuffer = 112,
 
   kDescriptionId = 23,
@@ -53,6 +54,7 @@ enum class Slot : uint8_t {
   kDeviceLocalHardwareId = 31,
   kDeviceAddressableMemories = 32,
   kDeviceDefaultMemory = 33,
+  kDeviceMemoryStats = 34,
   kDeviceAttributes = 128,
 
   kMemoryId = 35,
@@ -107,6 +109,8 @@ class FunctionTable {
   using Function = ErrorHandle* (*)(void* arguments);
 
   FunctionTable();
+
+  void SetExtensions(void* first) { header_.extensions = first; }
 
   // `kHandler` takes a reference to its struct of arguments, and throws if it fails.
   template <auto kHandler>

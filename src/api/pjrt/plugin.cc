@@ -3,6 +3,7 @@
 #include <array>
 
 #include "api/pjrt/function_table.h"
+#include "api/pjrt/profiler.h"
 
 namespace berth::pjrt {
 namespace {
@@ -31,6 +32,7 @@ void GetAttributes(AttributesArguments& call) {
 
 FunctionTable MakeFunctionTable() {
   FunctionTable table;
+  table.SetExtensions(ProfilerExtension());
   table.Set<Initialize>(Slot::kPluginInitialize);
   table.Set<GetAttributes>(Slot::kPluginAttributes);
   AddErrorFunctions(table);

@@ -124,6 +124,53 @@ void CreateUninitialized(UninitializedArguments& call) {
       new BufferHandle({.type = type, .device = &device, .memory = device.Allocate(type.byte_size())}, memory);
 }
 
+struct ViewArguments {
+  Header header;
+  Client* client;
+  std::byte* data;
+  Array<int64_t> dims;
+  int type_number;
+  const Layout* layout;
+  DeviceHandle* device;
+  void (*release)(void* data, void* context);
+  void* release_context;
+  intptr_t stream;
+  BufferHandle* buffer;
+  Memory* memory;
+};
+
+// Gives memory back to the client that lent it.
+struct Lender {
+  ~Lender() {
+    if (release != nullptr) release(data, context);
+  }
+
+  void (*release)(void* data, void* context) = nullptr;
+  void* data = nullptr;
+  void* context = nullptr;
+};
+
+// This is how DLPack arrives. On INVALID_ARGUMENT JAX copies instead, or, if it was told not to, looks for the words
+// "is not aligned to".
+void CreateView(ViewArguments& call) {
+  CheckRowMajor(call.layout);
+  Memory& memory = Destination(call.device, call.memory);
+  Device& device = *memory.device->device;
+  const Type type = TypeFromPjrt(call.type_number, call.dims.span());
+  const auto lender = std::make_shared<Lender>();
+  const std::span bytes(call.data, type.byte_size());
+  std::shared_ptr<Allocation> borrowed = bytes.empty() ? device.Allocate(0) : device.Borrow(bytes, lender);
+  if (borrowed == nullptr) {
+    throw InvalidArgument("the array is not aligned to 8 bytes, or ends too near the end of a page")
+        .WithAdvice("Allow a copy.");
+  }
+  call.buffer = new BufferHandle({.type = type, .device = &device, .memory = std::move(borrowed)}, memory);
+  // Only now, because after a failure the memory is still the client's to free.
+  lender->release = call.release;
+  lender->data = call.data;
+  lender->context = call.release_context;
+}
+
 struct ToHostArguments {
   Header header;
   BufferHandle* buffer;
@@ -172,6 +219,7 @@ void CopyToMemory(CopyArguments& call) {
 void AddTransferFunctions(FunctionTable& table) {
   table.Set<FromHost>(Slot::kClientBufferFromHost);
   table.Set<CreateUninitialized>(Slot::kClientCreateUninitializedBuffer);
+  table.Set<CreateView>(Slot::kClientCreateView);
   table.Set<ToHost>(Slot::kBufferToHost);
   table.Set<CopyToMemory>(Slot::kBufferCopyToMemory);
 }

@@ -19,7 +19,7 @@ endif()
 
 berth_library(cpu
   SOURCES
-    cpu_device.cc cpu_program.cc host_memory.cc ${machine_code}
+    cpu_device.cc cpu_program.cc host_memory.cc ${machine_code} primitives/host_call.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc
     products/contraction.cc products/matrix_product.cc
     tiles/scalar_loops.cc tiles/tile_program.cc tiles/tile_task.cc tiles/tiling.cc

@@ -17,6 +17,8 @@ class FlushSubnormals {
   static void Enable() { Write(Read() | kFlushBits); }
 
  private:
+  friend class KeepSubnormals;
+
 #if defined(__x86_64__)
   static constexpr uint64_t kFlushBits = 0x8040;  // MXCSR: flush to zero, and denormals are zero.
   static uint64_t Read() { return __builtin_ia32_stmxcsr(); }
@@ -32,6 +34,15 @@ class FlushSubnormals {
 #endif
 
   uint64_t saved_;
+};
+
+// While one exists, this thread has IEEE 754's arithmetic again, which other people's code expects.
+class KeepSubnormals {
+ public:
+  KeepSubnormals() { FlushSubnormals::Write(restorer_.saved_ & ~FlushSubnormals::kFlushBits); }
+
+ private:
+  FlushSubnormals restorer_;
 };
 
 }  // namespace berth::cpu

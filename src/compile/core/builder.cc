@@ -73,7 +73,8 @@ Value* Builder::AddArgument(Region& region, Type type) {
 size_t Builder::DepthFor(OpKind kind, const Values& operands, const Attributes& attributes) const {
   if (kind == OpKind::kConstant || kind == OpKind::kIota) return 0;
   size_t depth = scopes_.size() - 1;
-  if (!simplify_ || HasEffect(kind, attributes)) return depth;
+  // A host function may fail, so it must not run in front of a loop that might have no rounds.
+  if (!simplify_ || HasEffect(kind, attributes) || kind == OpKind::kCustomCall) return depth;
   size_t operand_depth = 0;
   for (const Value* operand : operands) operand_depth = std::max(operand_depth, depth_by_value_[operand->id]);
   while (depth > operand_depth && scopes_[depth].is_loop) --depth;

@@ -1,6 +1,7 @@
 // Control flow, calls, tuples and tokens.
 #include "base/error.h"
 #include "compile/core/core_ops.h"
+#include "compile/lower/host_calls.h"
 #include "compile/lower/lowering.h"
 
 namespace berth {
@@ -58,7 +59,7 @@ Values LowerForeign(Lowering& lowering, const Op& op, const Values& operands) {
   return *known;
 }
 
-Values LowerCustomCall(Lowering& /*lowering*/, const Op& op, const Values& operands) {
+Values LowerCustomCall(Lowering& lowering, const Op& op, const Values& operands) {
   const std::string& target = op.attributes.String("call_target_name");
   // These only say where a value lives, which on one device is settled.
   if (target == "Sharding" || target == "annotate_device_placement") return operands;
@@ -67,7 +68,7 @@ Values LowerCustomCall(Lowering& /*lowering*/, const Op& op, const Values& opera
     throw InvalidArgument("the arguments' shapes break a constraint that the program was exported with")
         .WithAdvice("Pass arguments whose shapes fit the exported signature, with equal sizes for equal symbols.");
   }
-  throw Unimplemented("there is no custom call named '{}'", target);
+  return LowerHostCall(lowering, op, operands);
 }
 
 Values LowerGetTupleElement(Lowering& /*lowering*/, const Op& op, const Values& operands) {

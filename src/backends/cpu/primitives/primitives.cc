@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "backends/cpu/primitives/host_call.h"
 #include "base/error.h"
 
 namespace berth::cpu {
@@ -45,6 +46,7 @@ class PrimitiveTask final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> MakePrimitiveTask(const Step& step, const Program& program) {
+  if (std::get<Primitive>(step.work).op == OpKind::kCustomCall) return MakeHostCallTask(step, program);
   return std::make_unique<PrimitiveTask>(step, program);
 }
 
