@@ -83,9 +83,9 @@ def test_programs_run_on_the_device_that_holds_their_arguments():
     assert_succeeded(run_python(source, BERTH_CPU_DEVICES="130"))
 
 
-def test_plugin_exports_only_its_entry_point():
+def test_plugin_exports_only_its_entry_points():
     symbols = run_process(["nm", "--dynamic", "--defined-only", "--just-symbols", berth.plugin_path()])
-    assert symbols.stdout.split() == ["GetPjrtApi"]
+    assert symbols.stdout.split() == ["BerthRegisterCallbacks", "BerthRegisterFfiHandler", "GetPjrtApi"]
 
 
 @pytest.mark.parametrize("path", [berth.command_path(), berth.plugin_path()], ids=["command", "plugin"])

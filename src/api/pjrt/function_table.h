@@ -40,7 +40,7 @@ enum class Slot : uint8_t {
   kClientAddressableMemories = 19,
   kClientCompile = 20,
   kClientBufferFromHost = 22,
-  kClientCreateView = 86,
+  kClientCreateView = 93,
   kClientCreateUninitializedBuffer = 112,
 
   kDescriptionId = 23,

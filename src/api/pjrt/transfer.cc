@@ -25,12 +25,16 @@ struct Layout {
 };
 
 // Null stands for row-major.
-void CheckRowMajor(const Layout* layout) {
-  if (layout == nullptr) return;
+bool IsRowMajor(const Layout* layout) {
+  if (layout == nullptr) return true;
   bool is_row_major = layout->kind == Layout::kAxisOrder && layout->tile_ranks.size == 0;
   const Array<int64_t>& axes = layout->fastest_axis_first;
   for (size_t i = 0; is_row_major && i < axes.size; ++i) is_row_major = axes.data[i] + i + 1 == axes.size;
-  if (!is_row_major) {
+  return is_row_major;
+}
+
+void CheckRowMajor(const Layout* layout) {
+  if (!IsRowMajor(layout)) {
     throw Unimplemented("Berth keeps arrays in row-major order, and another layout was requested")
         .WithAdvice("Leave the layout to Berth, and transpose the array if its order in memory matters.");
   }
@@ -153,7 +157,7 @@ struct Lender {
 // This is how DLPack arrives. On INVALID_ARGUMENT JAX copies instead, or, if it was told not to, looks for the words
 // "is not aligned to".
 void CreateView(ViewArguments& call) {
-  CheckRowMajor(call.layout);
+  if (!IsRowMajor(call.layout)) throw InvalidArgument("the array is not row-major").WithAdvice("Allow a copy.");
   Memory& memory = Destination(call.device, call.memory);
   Device& device = *memory.device->device;
   const Type type = TypeFromPjrt(call.type_number, call.dims.span());
