@@ -5,6 +5,7 @@ starts, so the journal is true whenever the process dies.
 """
 
 import faulthandler
+import importlib
 import json
 import os
 import time
@@ -93,8 +94,13 @@ class Recorder:
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--journal", type=Path, help="where outcomes go; the tests already in it are left out")
     parser.addoption("--unless-passed-in", type=Path, help="leaves out the tests that passed in this other journal")
+    parser.addoption("--pose-as-cpu", action="store_true", help="tells the tests that the platform is named cpu")
     parser.addoption("--time-limit", type=float, help="the seconds after which a test ends the process")
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("pose_as_cpu"):
+        # Importing JAX's test utilities defines the option.
+        importlib.import_module("jax._src.test_util")
+        importlib.import_module("jax").config.update("jax_test_dut", "cpu")
     config.pluginmanager.register(Recorder(config))

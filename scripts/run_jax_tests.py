@@ -4,6 +4,9 @@
     pip install absl-py hypothesis pytest
     python scripts/run_jax_tests.py jax
 
+Many tests look at the platform's name, to skip themselves or to choose what to expect. So the misses run on Berth once
+more, told that its name is cpu, and those that pass then are counted apart.
+
 A run that is stopped goes on where it was. Delete the results folder, or pass --retry, to run tests again.
 JAX_NUM_GENERATED_CASES=1 takes a sample in place of the usual 10 cases of each test; give it a folder of its own.
 """
@@ -12,6 +15,7 @@ import argparse
 import os
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +29,7 @@ DEFAULT_FILES = [
 ]
 # What the process exits with when its watchdog ends it. A crash is a signal instead.
 WATCHDOG_STATUS = 1
+POSING = "berth-as-cpu"
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,13 @@ def run(suite: Suite, platform: str, options: argparse.Namespace) -> None:
     command = [sys.executable, "-m", "pytest", suite.file.name, "--noconftest", "-q", "--tb=short", "--assert=plain"]
     command += ["-p", "no:cacheprovider", "-p", "jax_test_journal", "-k", options.keyword]
     command += [f"--journal={journal}", f"--time-limit={options.time_limit}"]
-    if platform == "cpu":
+    if platform == POSING:
+        command.append("--pose-as-cpu")
+    if platform != "berth":
         command.append(f"--unless-passed-in={suite.journal(options.results, 'berth')}")
     search_path = [str(Path(__file__).resolve().parent), *filter(None, [os.environ.get("PYTHONPATH")])]
     environment = os.environ | {
-        "JAX_PLATFORMS": platform,
+        "JAX_PLATFORMS": "cpu" if platform == "cpu" else "berth",
         "JAX_ENABLE_X64": str(int(suite.x64)),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTHONPATH": os.pathsep.join(search_path),
@@ -84,7 +91,7 @@ def run(suite: Suite, platform: str, options: argparse.Namespace) -> None:
 
 def reopen(suite: Suite, results: Path) -> None:
     """Forgets what did not pass on Berth, and that the file was done."""
-    for platform in ("berth", "cpu"):
+    for platform in ("berth", "cpu", POSING):
         journal = suite.journal(results, platform)
         entries = journals.read(journal)
         journal.unlink(missing_ok=True)
@@ -93,18 +100,33 @@ def reopen(suite: Suite, results: Path) -> None:
                 journals.append(journal, entry)
 
 
-def report(suite: Suite, results: Path) -> tuple[int, int]:
-    """Prints the misses, and returns the number of passes and of misses."""
-    on_berth = journals.read(suite.journal(results, "berth"))
+def check(suite: Suite, options: argparse.Namespace) -> Counter[str]:
+    """Runs the suite, prints its misses, and counts its tests by their verdicts."""
+
+    def entries_on(platform: str) -> dict[str, Entry]:
+        run(suite, platform, options)
+        return journals.read(suite.journal(options.results, platform))
+
+    on_berth = entries_on("berth")
     passes = journals.passed(on_berth)
-    misses = journals.passed(journals.read(suite.journal(results, "cpu"))) - passes
-    misses |= {test for test, entry in on_berth.items() if entry.outcome in ("crashed", "hung")}
-    print(f"{suite.name}: {len(passes)} passed, {len(misses)} missed")
+    not_passed = on_berth.keys() - passes - {END}
+    misses = journals.passed(entries_on("cpu")) - passes if not_passed else set()
+    posing = entries_on(POSING) if misses else {}
+    need_the_name = misses & journals.passed(posing)
+    misses -= need_the_name
+    misses |= {test for test in not_passed if on_berth[test].outcome in ("crashed", "hung")}
+
+    counts = Counter(passed=len(passes), named=len(need_the_name), missed=len(misses))
+    print(f"{suite.name}: {summary(counts)}")
     for test in sorted(misses):
-        entry = on_berth.get(test, Entry(test, "absent", "JAX does not generate it for Berth"))
+        entry = posing.get(test) or on_berth.get(test) or Entry(test, "absent", "JAX does not generate it for Berth")
         print(f"  {entry.outcome} {test}: {entry.reason}")
     sys.stdout.flush()
-    return len(passes), len(misses)
+    return counts
+
+
+def summary(counts: Counter[str]) -> str:
+    return f"{counts['passed']} passed, {counts['named']} more under the name cpu, {counts['missed']} missed"
 
 
 def main() -> int:
@@ -119,18 +141,13 @@ def main() -> int:
     options.results = options.results.resolve()
     options.results.mkdir(parents=True, exist_ok=True)
 
-    total_passes = total_misses = 0
+    totals: Counter[str] = Counter()
     for suite in find_suites(options.checkout, options.files):
         if options.retry:
             reopen(suite, options.results)
-        run(suite, "berth", options)
-        run(suite, "cpu", options)
-        passes, misses = report(suite, options.results)
-        total_passes += passes
-        total_misses += misses
-    share = total_passes / max(1, total_passes + total_misses)
-    print(f"{total_passes} passed, {total_misses} missed: {share:.2%}")
-    return 1 if total_misses else 0
+        totals += check(suite, options)
+    print(f"In all: {summary(totals)}")
+    return 1 if totals["missed"] else 0
 
 
 if __name__ == "__main__":

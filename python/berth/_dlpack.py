@@ -1,13 +1,14 @@
-"""Exports arrays through DLPack, which jaxlib does only for its own platforms."""
+"""The parts of DLPack that jaxlib does only for its own platforms."""
 
 import ctypes
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from berth._host_functions import capsule_address
+from berth._host_functions import capsule_address, capsule_name
 
 # NumPy does not export these types. They go through it as unsigned integers, and are relabelled afterwards.
 _TYPE_CODES = {
@@ -21,9 +22,27 @@ _TYPE_CODES = {
     "float8_e5m2fnuz": 13,
     "float8_e8m0fnu": 14,
 }
-# Where the type code lies in a DLManagedTensor, and in a DLManagedTensorVersioned.
-_TYPE_CODE_OFFSET = 20
-_VERSIONED_TYPE_CODE_OFFSET = 52
+# A versioned capsule has this many bytes in front of its tensor.
+_VERSIONED_HEADER_SIZE = 32
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_size_t),
+        ("device", ctypes.c_int32 * 2),
+        ("rank", ctypes.c_int32),
+        ("type_code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.c_void_p),
+        ("strides", ctypes.c_void_p),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+def _tensor_in(capsule: object) -> _Tensor:
+    is_versioned = capsule_name(capsule) == b"dltensor_versioned"
+    return _Tensor.from_address(capsule_address(capsule) + (_VERSIONED_HEADER_SIZE if is_versioned else 0))
 
 
 class _NotReadOnly:
@@ -54,6 +73,19 @@ def export(
     options: dict[str, Any] = {"max_version": max_version, "dl_device": dl_device, "copy": copy}
     capsule = view.__dlpack__(stream=stream, **{name: value for name, value in options.items() if value is not None})
     if type_code is not None:
-        offset = _VERSIONED_TYPE_CODE_OFFSET if is_versioned else _TYPE_CODE_OFFSET
-        ctypes.c_uint8.from_address(capsule_address(capsule) + offset).value = type_code
+        _tensor_in(capsule).type_code = type_code
     return capsule
+
+
+def take(capsule: object, copy: bool | None, make_view: Callable[[], jax.Array]) -> jax.Array:
+    """Applies `copy` to `make_view`, which shares the capsule's memory if it can and otherwise copies it."""
+    tensor = _tensor_in(capsule)
+    address = tensor.data + tensor.byte_offset
+    array = make_view()
+    is_shared = array.size == 0 or array.unsafe_buffer_pointer() == address
+    if copy is False and not is_shared:
+        raise ValueError(
+            "importing this array requires a copy, and copy=False: Berth shares only memory that is row-major, "
+            "aligned to 8 bytes, and ends 64 bytes or more before the end of a page\n  advice: Pass copy=None."
+        )
+    return array.copy() if copy and is_shared else array

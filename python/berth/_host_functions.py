@@ -7,7 +7,7 @@ import traceback
 import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import jax
 import jaxlib
@@ -27,7 +27,7 @@ class Callback:
     """A Python function that programs reach by `id`, for as long as their executables hold this object."""
 
     _ids = itertools.count()
-    by_id: weakref.WeakValueDictionary[int, "Callback"] = weakref.WeakValueDictionary()
+    by_id: ClassVar[weakref.WeakValueDictionary[int, "Callback"]] = weakref.WeakValueDictionary()
 
     def __init__(
         self,
@@ -68,7 +68,6 @@ def _as_result(value: object, declared: jax.core.ShapedArray, position: int) -> 
     return np.asarray(array.view(np.uint8) & (1 << bits) - 1) if bits < 8 else array
 
 
-@_Dispatcher
 def _dispatch(
     callback_id: int,
     operands: Sequence[int],
@@ -80,6 +79,10 @@ def _dispatch(
         Callback.by_id[callback_id](operands, results)
     except BaseException:
         set_failure(failure, traceback.format_exc().rstrip().encode(errors="replace"))
+
+
+# The plugin keeps a pointer to this for as long as the process lives.
+_dispatcher = _Dispatcher(_dispatch)
 
 
 @functools.cache
@@ -95,24 +98,24 @@ def _register(entry_point: str, name: str, function: object) -> None:
 
 
 def register_callbacks() -> None:
-    _register("BerthRegisterCallbacks", CALLBACK_TARGET, _dispatch)
+    _register("BerthRegisterCallbacks", CALLBACK_TARGET, _dispatcher)
 
 
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
 
 def capsule_address(capsule: object) -> int:
-    return int(_capsule_pointer(capsule, _capsule_name(capsule)))
+    return int(_capsule_pointer(capsule, capsule_name(capsule)))
 
 
 def _is_in_jaxlib(address: ctypes.c_void_p) -> bool:
     # Dl_info: the library's path, then three fields that are not needed.
     information = (ctypes.c_char_p * 4)()
-    is_found = ctypes.pythonapi.dladdr(address, information)
-    return bool(is_found) and information[0].startswith(bytes(Path(jaxlib.__file__).parent) + b"/")
+    ctypes.pythonapi.dladdr(address, information)
+    return (information[0] or b"").startswith(bytes(Path(jaxlib.__file__).parent) + b"/")
 
 
 def register_ffi_handler(name: str, handler: object) -> None:

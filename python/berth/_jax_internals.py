@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import jax.interpreters.mlir
-from jax._src import array, callback, checkify, debugging, distributed, dlpack, xla_bridge
+from jax._src import array, callback, checkify, debugging, distributed, typing, xla_bridge
 from jax._src.interpreters import mlir
 from jax._src.lax import lax
-from jax._src.lib import _profiler
+from jax._src.lib import _jax, _profiler
 from jaxlib import xla_client
 
 from berth import _dlpack, _host_functions
@@ -32,7 +32,7 @@ def open_client(name: str, library: Path) -> object:
         _lower_without_fma(name)
         _lower_callbacks(name)
         _share_ffi_handlers(name)
-        _export_through_dlpack(name)
+        _support_dlpack(name)
     _stand_in_for_cpu(name)
     return xla_client.make_c_api_client(name, {}, None)
 
@@ -123,19 +123,28 @@ def _share_ffi_handlers(platform: str) -> None:
     xla_client.register_custom_call_handler(platform, register_with_berth)  # type: ignore[arg-type]
 
 
-def _export_through_dlpack(platform: str) -> None:
+def _support_dlpack(platform: str) -> None:
     def override(name: str, method: Callable[..., object]) -> None:
         original = getattr(array.ArrayImpl, name)
 
         @functools.wraps(original)
-        def choose(self: jax.Array, **options: Any) -> object:
+        def choose(self: Any, **options: Any) -> object:
             is_ours = [device.platform for device in self.sharding.device_set] == [platform]
             return (method if is_ours else original)(self, **options)
 
         setattr(array.ArrayImpl, name, choose)
 
     override("__dlpack__", _dlpack.export)
-    override("__dlpack_device__", lambda _: (dlpack.DLDeviceType.kDLCPU, 0))
+    override("__dlpack_device__", lambda _: (typing.DLDeviceType.kDLCPU, 0))
+
+    to_array: Any = _jax.dlpack_managed_tensor_to_buffer
+
+    def take(capsule: object, device: Any, stream: object, copy: bool | None = None, *rest: object) -> object:
+        if device.platform != platform:
+            return to_array(capsule, device, stream, copy, *rest)
+        return _dlpack.take(capsule, copy, lambda: to_array(capsule, device, stream, False, *rest))
+
+    vars(_jax)["dlpack_managed_tensor_to_buffer"] = take
 
 
 def process_count() -> int:

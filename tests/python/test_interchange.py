@@ -41,6 +41,8 @@ def test_importing_through_dlpack_without_the_cpu_platform():
         assert shared.device.platform == "berth"
         assert shared.unsafe_buffer_pointer() == source.ctypes.data
 
+        assert jnp.from_dlpack(source, copy=True).unsafe_buffer_pointer() != source.ctypes.data
+
         source = weakref.ref(source)
         assert source() is not None
         assert jax.jit(lambda x: x + 1, donate_argnums=0)(shared).tolist() == [[1, 2, 3], [4, 5, 6]]

@@ -1,7 +1,9 @@
 // Making buffers, and moving their contents between the host and devices.
 
 #include <memory>
+#include <numeric>
 #include <span>
+#include <utility>
 
 #include "api/pjrt/buffer.h"
 #include "api/pjrt/client.h"
@@ -154,21 +156,30 @@ struct Lender {
   void* context = nullptr;
 };
 
-// This is how DLPack arrives. On INVALID_ARGUMENT JAX copies instead, or, if it was told not to, looks for the words
-// "is not aligned to".
+// In bytes, for a dense array whose axes may lie in any order.
+Dims StridesOf(const Type& type, const Layout& layout) {
+  const std::span<const int64_t> axes = layout.fastest_axis_first.span();
+  Dims strides(type.rank());
+  std::iota(strides.begin(), strides.end(), 0);
+  if (layout.kind != Layout::kAxisOrder || layout.tile_ranks.size != 0 || !std::ranges::is_permutation(axes, strides)) {
+    throw Unimplemented("Berth reads only layouts that are an order of the axes").WithAdvice("Pass a dense array.");
+  }
+  int64_t stride = ByteWidth(type.element());
+  for (const int64_t axis : axes) strides[axis] = std::exchange(stride, stride * type.dim(axis));
+  return strides;
+}
+
+// This is how DLPack arrives. Memory that cannot be used in place is copied, because JAX's own way of falling back to a
+// copy does not work through the C interface.
 void CreateView(ViewArguments& call) {
-  if (!IsRowMajor(call.layout)) throw InvalidArgument("the array is not row-major").WithAdvice("Allow a copy.");
   Memory& memory = Destination(call.device, call.memory);
   Device& device = *memory.device->device;
   const Type type = TypeFromPjrt(call.type_number, call.dims.span());
   const auto lender = std::make_shared<Lender>();
-  const std::span bytes(call.data, type.byte_size());
-  std::shared_ptr<Allocation> borrowed = bytes.empty() ? device.Allocate(0) : device.Borrow(bytes, lender);
-  if (borrowed == nullptr) {
-    throw InvalidArgument("the array is not aligned to 8 bytes, or ends too near the end of a page")
-        .WithAdvice("Allow a copy.");
-  }
-  call.buffer = new BufferHandle({.type = type, .device = &device, .memory = std::move(borrowed)}, memory);
+  Buffer buffer = IsRowMajor(call.layout)
+                      ? ShareWithDevice(device, type, std::span(call.data, type.byte_size()), lender)
+                      : Upload(device, type, call.data, StridesOf(type, *call.layout));
+  call.buffer = new BufferHandle(std::move(buffer), memory);
   // Only now, because after a failure the memory is still the client's to free.
   lender->release = call.release;
   lender->data = call.data;
