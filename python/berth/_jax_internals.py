@@ -9,8 +9,8 @@ import jax.interpreters.mlir
 from jax._src import array, callback, checkify, debugging, distributed, typing, xla_bridge
 from jax._src.interpreters import mlir
 from jax._src.lax import lax
-from jax._src.lib import _jax, _profiler
-from jaxlib import xla_client
+from jax._src.lib import _profiler
+from jaxlib import _jax, xla_client
 
 from berth import _dlpack, _host_functions
 
