@@ -1,10 +1,12 @@
 berth_library(compile
   SOURCES
     compile.cc kernel.cc program.cc prune.cc
+    complex/complex_math.cc complex/split_complex.cc
     core/affine_index.cc core/builder.cc core/builder_elementwise.cc core/builder_movement.cc
     core/builder_reductions.cc core/core_ops.cc core/scalar_ops.cc
     fuse/fusion.cc fuse/kernel_builder.cc fuse/value_facts.cc
     lower/calls.cc lower/elementwise.cc lower/host_calls.cc lower/indexing.cc lower/linear_algebra.cc lower/lower.cc lower/movement.cc
     lower/products.cc lower/reductions.cc lower/sorting.cc lower/windows.cc
+    lower/fft.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
   USES berth_ir)

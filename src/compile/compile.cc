@@ -1,5 +1,6 @@
 #include "compile/compile.h"
 
+#include "compile/complex/split_complex.h"
 #include "compile/fuse/fusion.h"
 #include "compile/lower/lower.h"
 #include "compile/memory/plan_memory.h"
@@ -31,12 +32,13 @@ std::vector<Type> Signature(const Values& declared, const Values& lowered) {
 
 Program Compile(const Module& module, const Target& target, const CompileOptions& options) {
   const Function& entry = module.entry();
-  const Function lowered = Lower(module, target, options);
+  Function lowered = Lower(module, target, options);
 
   Program program;
   program.name = module.name.empty() ? entry.name : module.name;
   program.parameter_types = Signature(entry.body.arguments, lowered.body.arguments);
   program.result_types = Signature(entry.body.results, lowered.body.results);
+  lowered = SplitComplex(std::move(lowered), options.optimize);
   Fuse(Prune(lowered, options.optimize), target, options.optimize, program);
   if (entry.argument_attributes.size() == program.parameters.size()) {
     for (size_t i = 0; i < program.parameters.size(); ++i) {

@@ -2,6 +2,7 @@ find_package(hwy REQUIRED)
 
 berth_library(cpu_simd
   SOURCES simd/arithmetic.cc simd/convert.cc simd/fold.cc simd/math.cc simd/matrix_kernels.cc simd/move.cc
+    simd/fft_panel.cc
   USES berth_compile hwy::hwy
   OWN_FLAGS)
 
@@ -20,6 +21,7 @@ endif()
 berth_library(cpu
   SOURCES
     cpu_device.cc cpu_program.cc host_memory.cc ${machine_code} primitives/host_call.cc
+    fft/fft.cc fft/tables.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc
     products/contraction.cc products/matrix_product.cc
     tiles/scalar_loops.cc tiles/tile_program.cc tiles/tile_task.cc tiles/tiling.cc

@@ -11,6 +11,7 @@
 #include <deque>
 
 #include "base/error.h"
+#include "compile/complex/split_complex.h"
 #include "compile/core/builder.h"
 #include "compile/core/core_ops.h"
 #include "compile/core/points.h"
@@ -515,7 +516,7 @@ class Fuser {
   }
 
   void VisitPrimitive(const Op& op) {
-    OpenWholeStep(op).work = Primitive{op.kind, op.attributes, TypesOf(op.operands), TypesOf(op.results)};
+    OpenWholeStep(op).work = Primitive{op.kind, op.attributes, UnsplitOperandTypes(op), UnsplitResultTypes(op)};
   }
 
   void VisitWhile(const Op& op) {

@@ -56,6 +56,44 @@ Expr ReducePrecision(Expr value, int64_t exponent_bits, int64_t mantissa_bits) {
   return Select(IsNan(x), x, rounded).Convert(value.element());
 }
 
+// Between widths, the narrow elements are the wide one's bits from the lowest up.
+Value* Bitcast(Expr x, ElementType type) {
+  Builder& builder = x.builder();
+  const int from_bits = BitWidth(x.element());
+  const int to_bits = BitWidth(type);
+  const int rank = x.type().rank();
+  if (from_bits == to_bits) return x.Bitcast(type);
+  // No integer is as wide as complex<f64>, so its halves are cast one by one.
+  if (x.element() == kC128) {
+    const auto half = [&](OpKind part) {
+      return builder.Reshape(Bitcast(x.Apply(part), type), Concatenated(x.type().dims(), {64 / to_bits}));
+    };
+    return builder.Concatenate({half(kReal), half(kImag)}, rank);
+  }
+  if (type == kC128) {
+    const int64_t count = 64 / from_bits;
+    const auto half = [&](int64_t index) {
+      Value* part = Bitcast(x.Like(builder.Slice(x, rank - 1, index * count, count)), kF64);
+      return builder.Reshape(part, Picked(x.type().dims(), Sequence(rank - 1)));
+    };
+    return builder.Apply(kComplex, {half(0), half(1)});
+  }
+
+  const auto unsigned_of = [](ElementType element) {
+    return element == kBool ? kBool : UnsignedType(BitWidth(element));
+  };
+  const Expr bits = x.Bitcast(unsigned_of(x.element()));
+  if (from_bits > to_bits) {
+    const Dims dims = Concatenated(x.type().dims(), {from_bits / to_bits});
+    const Expr shifts = x.Like(builder.Iota(bits.element(), dims, rank)) * to_bits;
+    const Expr parts =
+        (x.Like(builder.Broadcast(bits, dims, Sequence(rank))) >> shifts) & ((int64_t{1} << to_bits) - 1);
+    return parts.Convert(unsigned_of(type)).Bitcast(type);
+  }
+  const Expr shifts = x.Like(builder.Iota(unsigned_of(type), x.type().dims(), rank - 1)) * from_bits;
+  return builder.Bitcast(builder.Fold(kOr, bits.Convert(unsigned_of(type)) << shifts, {rank - 1}), type);
+}
+
 }  // namespace
 
 Expr TotalOrderKey(Expr value) {
@@ -109,30 +147,8 @@ Values LowerElementwise(Lowering& lowering, const Op& op, const Values& operands
   }
 }
 
-// Between widths, the narrow elements are the wide one's bits from the lowest up.
 Values LowerBitcast(Lowering& lowering, const Op& op, const Values& operands) {
-  Builder& builder = lowering.builder();
-  const Expr x = lowering.Wrap(operands[0]);
-  const ElementType type = op.type().element();
-  const int from_bits = BitWidth(x.element());
-  const int to_bits = BitWidth(type);
-  if (from_bits == to_bits) return {x.Bitcast(type)};
-  if (IsComplex(type) || IsComplex(x.element())) throw Unimplemented("cannot cast {} to {}", x.element(), type);
-
-  const auto unsigned_of = [](ElementType element) {
-    return element == kBool ? kBool : UnsignedType(BitWidth(element));
-  };
-  const Expr bits = x.Bitcast(unsigned_of(x.element()));
-  const int rank = x.type().rank();
-  if (from_bits > to_bits) {
-    const Dims dims = Concatenated(x.type().dims(), {from_bits / to_bits});
-    const Expr shifts = x.Like(builder.Iota(bits.element(), dims, rank)) * to_bits;
-    const Expr parts =
-        (x.Like(builder.Broadcast(bits, dims, Sequence(rank))) >> shifts) & ((int64_t{1} << to_bits) - 1);
-    return {parts.Convert(unsigned_of(type)).Bitcast(type)};
-  }
-  const Expr shifts = x.Like(builder.Iota(unsigned_of(type), x.type().dims(), rank - 1)) * from_bits;
-  return {builder.Bitcast(builder.Fold(kOr, bits.Convert(unsigned_of(type)) << shifts, {rank - 1}), type)};
+  return {Bitcast(lowering.Wrap(operands[0]), op.type().element())};
 }
 
 }  // namespace berth

@@ -38,6 +38,7 @@ LowerFunction* FindLowering(OpKind kind) {
     case kDotGeneral:            return LowerDotGeneral;
     case kDynamicSlice:          return LowerDynamicSlice;
     case kDynamicUpdateSlice:    return LowerDynamicUpdateSlice;
+    case kFft:                   return LowerFft;
     case kForeign:               return LowerForeign;
     case kGather:
     case kDynamicGather:         return LowerGather;

@@ -93,6 +93,9 @@ Values TopK(Builder& builder, Value* value, int64_t count);
 // linear_algebra.cc
 LowerFunction LowerCholesky, LowerTriangularSolve;
 
+// fft.cc
+LowerFunction LowerFft;
+
 // calls.cc
 LowerFunction LowerCall, LowerCase, LowerComposite, LowerCustomCall, LowerForeign, LowerGetTupleElement, LowerIf,
     LowerMap, LowerToken, LowerWhile;

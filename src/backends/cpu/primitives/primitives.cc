@@ -13,6 +13,7 @@ PrimitiveFunction* FindPrimitive(OpKind op) {
   switch (op) {
     case OpKind::kArgsort:         return RunArgsort;
     case OpKind::kCholesky:        return RunCholesky;
+    case OpKind::kFft:             return RunFft;
     case OpKind::kScan:            return RunScan;
     case OpKind::kTriangularSolve: return RunTriangularSolve;
     default:                       throw Unimplemented("{} is not supported on the CPU", Info(op).name);

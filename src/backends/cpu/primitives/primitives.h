@@ -1,6 +1,7 @@
 // The ops that the CPU runs whole.
 #pragma once
 
+#include <complex>
 #include <memory>
 #include <span>
 
@@ -29,6 +30,15 @@ struct PrimitiveCall {
 };
 using PrimitiveFunction = void(const PrimitiveCall&);
 
-PrimitiveFunction RunArgsort, RunCholesky, RunScan, RunTriangularSolve;
+// Calls `function` with a value of the C++ type that stands for f32, f64 or a complex type.
+template <typename Function>
+void WithFloatOrComplexType(ElementType type, Function function) {
+  if (type == ElementType::kF32) return function(float{});
+  if (type == ElementType::kF64) return function(double{});
+  if (type == ElementType::kC64) return function(std::complex<float>{});
+  function(std::complex<double>{});
+}
+
+PrimitiveFunction RunArgsort, RunCholesky, RunFft, RunScan, RunTriangularSolve;
 
 }  // namespace berth::cpu

@@ -180,11 +180,11 @@ void TriangularSolve(const PrimitiveCall& call) {
 }  // namespace
 
 void RunCholesky(const PrimitiveCall& call) {
-  call.operand_type(0).element() == ElementType::kF32 ? Cholesky<float>(call) : Cholesky<double>(call);
+  WithFloatOrComplexType(call.operand_type(0).element(), [&]<typename T>(T) { Cholesky<T>(call); });
 }
 
 void RunTriangularSolve(const PrimitiveCall& call) {
-  call.operand_type(0).element() == ElementType::kF32 ? TriangularSolve<float>(call) : TriangularSolve<double>(call);
+  WithFloatOrComplexType(call.operand_type(0).element(), [&]<typename T>(T) { TriangularSolve<T>(call); });
 }
 
 }  // namespace berth::cpu
