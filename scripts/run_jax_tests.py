@@ -1,7 +1,7 @@
 """Runs JAX's own tests on Berth, and lists those that pass on XLA:CPU but not on Berth.
 
     git clone --depth 1 --branch jax-v0.10.2 https://github.com/jax-ml/jax   # the tag of the installed JAX
-    pip install absl-py hypothesis pytest
+    pip install absl-py hypothesis mpmath pytest
     python scripts/run_jax_tests.py jax
 
 Many tests look at the platform's name, to skip themselves or to choose what to expect. So the misses run on Berth once

@@ -88,6 +88,8 @@ def _lower_callbacks(platform: str) -> None:
             has_side_effect=options["has_side_effect"],
             backend_config={"id": mlir.i64_attr(host_callback.id)},
         )
+        if (sharding := options.get("sharding")) is not None:
+            mlir.set_sharding(module, call, sharding)
         # Berth runs effects in program order, so the token need not pass through the call.
         return call.results, token, host_callback
 

@@ -9,6 +9,10 @@
 namespace berth {
 namespace {
 
+HostFunction BindNothing(const HostCallSite& /*site*/) {
+  return [](std::span<std::byte* const> /*operands*/, std::span<std::byte* const> /*results*/) {};
+}
+
 class Registry {
  public:
   // Never destroyed, because other threads may compile while the process exits.
@@ -30,7 +34,8 @@ class Registry {
 
  private:
   mutable std::mutex mutex_;
-  std::map<std::string, HostFunctionBinder> binders_;
+  // JAX calls dce_sink only to have its operand computed.
+  std::map<std::string, HostFunctionBinder> binders_ = {{"dce_sink", BindNothing}};
 };
 
 }  // namespace

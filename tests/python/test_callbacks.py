@@ -153,3 +153,14 @@ def test_checkify():
 
     assert f(1.0)[0].get() is None
     assert f(-2.0)[0].get().startswith("-2.0 is not positive")
+
+
+def test_dce_sink_keeps_its_operand_from_being_pruned():
+    calls = []
+
+    def count(x):
+        calls.append(x)
+        return x
+
+    jax.jit(lambda x: jax.lax.dce_sink(jax.pure_callback(count, like(x), x), prevent_mlir_dce=True))(1.0)
+    assert len(calls) == 1
