@@ -13,16 +13,17 @@ target_compile_definitions(berth_cpu_simd PRIVATE
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(berth_cpu_simd PRIVATE -march=x86-64-v2)
   set(machine_code machine_code/registers_x86.cc machine_code/scalarizer.cc machine_code/emitter_x86.cc
-                   machine_code/machine_code_x86.cc)
+                   machine_code/machine_code_x86.cc machine_code/vector_ops_x86.cc machine_code/vector_run_x86.cc)
 else()
   set(machine_code machine_code/machine_code_none.cc)
 endif()
 
 berth_library(cpu
   SOURCES
-    cpu_device.cc cpu_program.cc host_memory.cc ${machine_code} primitives/host_call.cc
+    cpu_device.cc cpu_program.cc host_memory.cc instruction_set.cc primitives/host_call.cc
+    machine_code/code_memory.cc ${machine_code}
     fft/fft.cc fft/tables.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc
     products/contraction.cc products/matrix_product.cc
-    tiles/scalar_loops.cc tiles/tile_program.cc tiles/tile_task.cc tiles/tiling.cc
+    tiles/scalar_loops.cc tiles/tile_program.cc tiles/tile_schedule.cc tiles/tile_task.cc tiles/tiling.cc
   USES berth_cpu_simd berth_runtime hwy::hwy_contrib)

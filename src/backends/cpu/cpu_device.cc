@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu_program.h"
 #include "backends/cpu/float_mode.h"
 #include "backends/cpu/host_memory.h"
+#include "backends/cpu/instruction_set.h"
 #include "base/thread_pool.h"
 
 namespace berth::cpu {
@@ -75,6 +76,7 @@ class CpuDevice final : public Device {
 }  // namespace
 
 std::unique_ptr<Device> CreateDevice(int ordinal, int thread_count) {
+  ChosenInstructionSet();
   return std::make_unique<CpuDevice>(ordinal, thread_count);
 }
 

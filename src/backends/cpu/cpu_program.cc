@@ -35,7 +35,10 @@ class CopyTask final : public Task {
 struct Loader {
   const Program& program;
   const std::string& device_name;
+  CodeMemory& code;
   bool is_in_loop = false;
+
+  Loader InLoop() const { return {program, device_name, code, true}; }
 };
 
 class BlockTask {
@@ -72,8 +75,8 @@ class LoopTask final : public Task {
   LoopTask(const Loop& loop, const Loader& loader)
       : loop_(loop),
         buffers_(loader.program.buffers),
-        condition_(loop.condition, {loader.program, loader.device_name, true}),
-        body_(loop.body, {loader.program, loader.device_name, true}) {}
+        condition_(loop.condition, loader.InLoop()),
+        body_(loop.body, loader.InLoop()) {}
 
   void Run(const RunContext& context) const override {
     for (const Loop::Swap& swap : loop_.swaps) {
@@ -117,7 +120,9 @@ class BranchTask final : public Task {
 };
 
 std::unique_ptr<Task> MakeTask(const Step& step, const Loader& loader) {
-  if (const auto* kernel = std::get_if<Kernel>(&step.work)) return MakeTileTask(*kernel, loader.program);
+  if (const auto* kernel = std::get_if<Kernel>(&step.work)) {
+    return MakeTileTask(*kernel, loader.program, loader.code, loader.is_in_loop);
+  }
   if (const auto* loop = std::get_if<Loop>(&step.work)) return std::make_unique<LoopTask>(*loop, loader);
   if (const auto* branch = std::get_if<Branch>(&step.work)) return std::make_unique<BranchTask>(step, *branch, loader);
   if (std::holds_alternative<Contraction>(step.work)) return MakeContractionTask(step, loader.program);
@@ -134,7 +139,8 @@ BlockTask::BlockTask(const Block& block, const Loader& loader)
   for (auto step = block.steps.begin(); step != block.steps.end();) {
     const auto end = std::find_if_not(step, block.steps.end(), wants_machine_code);
     const std::span<const Step> steps(step, end == step ? step + 1 : end);
-    entries_.push_back({end == step ? MakeTask(*step, loader) : MakeMachineCodeTask(steps, loader.program), steps});
+    entries_.push_back(
+        {end == step ? MakeTask(*step, loader) : MakeMachineCodeTask(steps, loader.program, loader.code), steps});
     step += std::ssize(steps);
   }
 }
@@ -145,7 +151,8 @@ class CpuProgram final : public LoadedProgram {
       : program_(std::move(program)),
         pool_(pool),
         device_name_(std::move(device_name)),
-        main_(program_->main, {*program_, device_name_}) {
+        main_(program_->main, {*program_, device_name_, code_}) {
+    code_.Seal();
     for (const Program::Constant& constant : program_->constants) {
       constant.value.CopyTo(constants_.emplace_back(constant.value.type().byte_size()).address());
     }
@@ -169,6 +176,7 @@ class CpuProgram final : public LoadedProgram {
   std::shared_ptr<const Program> program_;
   ThreadPool& pool_;
   std::string device_name_;
+  CodeMemory code_;
   BlockTask main_;
   std::deque<HostMemory> constants_;
 };

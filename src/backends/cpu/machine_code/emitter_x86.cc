@@ -1,6 +1,7 @@
 // Common ops become an instruction or a few. The rest call the functions that define them.
 #include "backends/cpu/machine_code/emitter_x86.h"
 
+#include "backends/cpu/machine_code/assembler_x86.h"
 #include "backends/cpu/machine_code/registers_x86.h"
 #include "backends/cpu/tiles/scalar_loops.h"
 #include "compile/core/scalar_ops.h"
@@ -15,10 +16,6 @@ using Xbyak::CodeGenerator;
 using Xbyak::Reg32e;
 using Xbyak::Reg64;
 using Xbyak::Xmm;
-
-// The predicates of vcmpss, and the modes of vroundss.
-enum Predicate : uint8_t { kIsEqual = 0, kIsLess = 1, kIsLessEqual = 2, kIsUnordered = 3, kIsNotEqual = 4 };
-enum Rounding : uint8_t { kToNearest = 8, kDown = 9, kUp = 10 };
 
 using FloatInstruction = void (CodeGenerator::*)(const Xmm&, const Xbyak::Operand&, const Xbyak::Operand&);
 
@@ -151,10 +148,7 @@ class Emitter {
     const Xmm a = Float(0);
     const Xmm b = Float(1);
     const Reg32e result = IntegerResult();
-    if (op_->op == kEqual) Compare(xmm15, a, b, kIsEqual);
-    if (op_->op == kNotEqual) Compare(xmm15, a, b, kIsNotEqual);
-    if (op_->op == kLess) Compare(xmm15, a, b, kIsLess);
-    if (op_->op == kLessEqual) Compare(xmm15, a, b, kIsLessEqual);
+    Compare(xmm15, a, b, PredicateOf(op_->op));
     code_.vmovd(result.cvt32(), xmm15);
     code_.and_(result, 1);
   }
@@ -213,7 +207,7 @@ class Emitter {
       LoadToXmm15(1);
       return Arithmetic(&CodeGenerator::vdivss, &CodeGenerator::vdivsd, result, xmm15, result);
     }
-    const Rounding mode = op_->op == kFloor ? kDown : op_->op == kCeil ? kUp : kToNearest;
+    const Rounding mode = RoundingOf(op_->op);
     is_double ? code_.vroundsd(result, a, a, mode) : code_.vroundss(result, a, a, mode);
   }
 
@@ -252,8 +246,7 @@ class Emitter {
     const OpKind op = op_->op;
     if (op_->inputs[1] == kNoNode) return false;
     const ScalarOp& second = ops_[op_->inputs[1]];
-    const bool is_shift =
-        op == kShiftLeft || op == kShiftRightLogical || op == kShiftRightArithmetic || op == kRotateLeft;
+    const bool is_shift = IsShift(op);
     // The hardware takes a count modulo the width, so only one that is known to be in range can be left to it.
     const bool has_plain_count = second.kind == NodeKind::kConstant && second.constant.bits() < BitWidth(op_->type);
     if (is_shift ? !has_plain_count : !HasTrait(op, kCommutative) && op != kSubtract) return false;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "backends/cpu/machine_code/code_memory.h"
 #include "backends/cpu/task.h"
 
 namespace berth::cpu {
@@ -13,6 +14,6 @@ namespace berth::cpu {
 bool FitsMachineCode(const Step& step, const Program& program);
 
 // One task for steps that all fit.
-std::unique_ptr<Task> MakeMachineCodeTask(std::span<const Step> steps, const Program& program);
+std::unique_ptr<Task> MakeMachineCodeTask(std::span<const Step> steps, const Program& program, CodeMemory& code);
 
 }  // namespace berth::cpu

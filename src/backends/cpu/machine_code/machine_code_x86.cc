@@ -1,9 +1,9 @@
 // The function around the straight lines of ops: its frame, its loops and its branches.
-#include <xbyak/xbyak.h>
-
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/instruction_set.h"
+#include "backends/cpu/machine_code/assembler_x86.h"
 #include "backends/cpu/machine_code/emitter_x86.h"
 #include "backends/cpu/machine_code/machine_code.h"
 #include "backends/cpu/machine_code/scalarizer.h"
@@ -12,11 +12,13 @@
 namespace berth::cpu {
 namespace {
 
-class MachineCodeTask final : public Task, private Xbyak::CodeGenerator {
+using Function = void (*)(std::byte** bases);
+
+class FunctionEmitter : private Assembler {
  public:
-  MachineCodeTask(std::span<const Step> steps, const Program& program)
-      : CodeGenerator(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow), program_(program), scalarizer_(program) {
-    setDefaultJmpNEAR(true);
+  explicit FunctionEmitter(const Program& program) : program_(program), scalarizer_(program) {}
+
+  Function Emit(std::span<const Step> steps, CodeMemory& memory) {
     // The entry comes last, when the size of the frame is known.
     Xbyak::Label body;
     L(body);
@@ -35,20 +37,10 @@ class MachineCodeTask final : public Task, private Xbyak::CodeGenerator {
     mov(rbx, rdi);
     mov(rbp, ptr[rbx + Program::kArenaBase * sizeof(std::byte*)]);
     jmp(body);
-    // The code is never writable and executable at once.
-    readyRE();
-    function_ = reinterpret_cast<Function>(getCode() + entry);
+    return Finish<Function>(memory, entry);
   }
 
-  ~MachineCodeTask() override { setProtectModeRW(false); }
-  MachineCodeTask(const MachineCodeTask&) = delete;
-  MachineCodeTask& operator=(const MachineCodeTask&) = delete;
-
-  void Run(const RunContext& context) const override { function_(context.bases); }
-
  private:
-  using Function = void (*)(std::byte** bases);
-
   void AddSteps(std::span<const Step> steps) {
     for (const Step& step : steps) {
       if (const auto* loop = std::get_if<Loop>(&step.work)) {
@@ -102,13 +94,21 @@ class MachineCodeTask final : public Task, private Xbyak::CodeGenerator {
   const Program& program_;
   Scalarizer scalarizer_;
   int stack_bytes_ = 0;
-  Function function_ = nullptr;
+};
+
+class MachineCodeTask final : public Task {
+ public:
+  explicit MachineCodeTask(Function function) : function_(function) {}
+  void Run(const RunContext& context) const override { function_(context.bases); }
+
+ private:
+  Function function_;
 };
 
 }  // namespace
 
 bool FitsMachineCode(const Step& step, const Program& program) {
-  if (!__builtin_cpu_supports("avx") || !__builtin_cpu_supports("fma")) return false;
+  if (ChosenInstructionSet() == InstructionSet::kBaseline) return false;
   const std::vector<const Block*> blocks = BlocksOf(step);
   if (blocks.empty()) return IsWorthScalarizing(step, program);
   const auto* loop = std::get_if<Loop>(&step.work);
@@ -118,8 +118,8 @@ bool FitsMachineCode(const Step& step, const Program& program) {
   });
 }
 
-std::unique_ptr<Task> MakeMachineCodeTask(std::span<const Step> steps, const Program& program) {
-  return std::make_unique<MachineCodeTask>(steps, program);
+std::unique_ptr<Task> MakeMachineCodeTask(std::span<const Step> steps, const Program& program, CodeMemory& code) {
+  return std::make_unique<MachineCodeTask>(FunctionEmitter(program).Emit(steps, code));
 }
 
 }  // namespace berth::cpu

@@ -4,11 +4,10 @@
 
 #include <algorithm>
 
-#include "backends/cpu/simd/tile_functions.h"
 #include "backends/cpu/tiles/scalar_loops.h"
+#include "backends/cpu/tiles/tile_schedule.h"
 #include "base/error.h"
 #include "base/math.h"
-#include "compile/core/scalar_ops.h"
 
 namespace berth::cpu {
 namespace {
@@ -49,228 +48,92 @@ class ScratchAllocator {
 
 class TileCompiler {
  public:
-  TileCompiler(const Kernel& kernel, const Tiling& tiling, const Program& program)
-      : kernel_(kernel), nodes_(kernel.nodes), tiling_(tiling), program_(program), values_(nodes_.size()) {}
+  TileCompiler(const Kernel& kernel, const Tiling& tiling, const Program& program, CodeMemory* code)
+      : kernel_(kernel),
+        tiling_(tiling),
+        program_(program),
+        code_(code),
+        schedule_(ScheduleTiles(kernel, tiling, program, code != nullptr)),
+        nodes_(kernel.nodes),
+        tiles_(schedule_.nodes),
+        values_(nodes_.size()) {}
 
   TileProgram Compile() && {
     for (NodeId id = 0; id < std::ssize(nodes_); ++id) AddStream(id);
     result_.pointer_count = Frame::kFirstStreamPointer + static_cast<int>(result_.streams.size());
-    for (NodeId id = 0; id < std::ssize(nodes_); ++id) Survey(id);
-    for (NodeId id = 0; id < std::ssize(nodes_); ++id) FindDirectStore(id);
-    const std::vector<Schedule> schedules = MakeSchedules();
     AllocateAccumulators();
-    for (const Schedule& schedule : schedules) EmitSegment(schedule);
+    for (const TileSchedule::List& list : schedule_.lists) EmitSegment(list);
     result_.scratch_bytes = scratch_.size() + kVectorBytes;
     return std::move(result_);
   }
 
  private:
-  // What the compiler knows of a node.
+  using Group = TileSchedule::Group;
+
+  // Where a node's value is.
   struct Value {
-    NodeId source = kNoNode;  // Itself, unless it only renames the bits of another node.
-    TileShape shape = kScalarShape;
-    TileFunction vector_function = nullptr;
     int stream = 0;
-    int level = 0;  // 1 more than the innermost parallel loop that it depends on.
-    int phase = 0;
-    bool is_sequential = false;  // Whether it changes inside the sequential loops.
-
-    bool needs_dense = false;  // Whether a vector loop reads it as it is...
-    bool needs_splat = false;  // ...or broadcast along the columns.
-    bool is_pinned = false;    // Whether it is used by instructions that run more often than its own.
-    NodeId last_user = kNoNode;
-    NodeId direct_store = kNoNode;  // The store that it is computed straight into; for that store, itself.
-
     TileOperand plain;
     TileOperand splat;
     ScratchAllocator::Slot plain_slot;
     ScratchAllocator::Slot splat_slot;
+    const Group* last_user = nullptr;
   };
-
-  struct Schedule {
-    std::vector<NodeId> nodes;
-    bool is_sequential = false;
-  };
-
-  Value& ValueOf(NodeId id) { return values_[values_[id].source]; }
-  TileShape WorkShape(NodeId id) const { return tiling_.ShapeOf(WorkAxes(kernel_, nodes_[id])); }
-  bool IsSequential(int axis) const { return axis != Tiling::kNoAxis && HasAxis(kernel_.sequential_axes, axis); }
-  const Place& PlaceOf(const Node& node) const { return program_.buffers[node.buffer].place; }
-
-  // Analysis.
 
   void AddStream(NodeId id) {
     const Node& node = nodes_[id];
     if (!node.has_index()) return;
     const int64_t unit = node.kind == kIndex ? 1 : ByteWidth(node.type);
     TileProgram::Stream stream{.offset = node.index.offset * unit, .strides = node.index.strides};
-    if (node.kind != kIndex) stream.place = PlaceOf(node);
-    if (node.kind == kStore) stored_places_.push_back(PlaceOf(node));
+    if (node.kind != kIndex) stream.place = program_.buffers[node.buffer].place;
     for (int64_t& stride : stream.strides) stride *= unit;
     values_[id].stream = Frame::kFirstStreamPointer + static_cast<int>(result_.streams.size());
     result_.streams.push_back(std::move(stream));
   }
 
-  bool IsOverwritten(const Node& node) const {
-    return node.kind == kLoad && std::ranges::count(stored_places_, PlaceOf(node)) != 0;
-  }
-
-  bool KeepsBits(const Node& node) const {
-    if (node.op != OpKind::kConvert) return node.op == OpKind::kBitcastConvert;
-    const ElementType from = nodes_[node.inputs[0]].type;
-    return IsInteger(from) && IsInteger(node.type) && BitWidth(from) == BitWidth(node.type);
-  }
-
-  TileFunction VectorFunction(const Node& node) const {
-    const ElementType type = nodes_[node.inputs[node.op == OpKind::kSelect ? 1 : 0]].type;
-    if (node.op == OpKind::kConvert) return FindVectorConvert(type, node.type);
-    const TileFunction function = FindVectorOp(*node.op, type);
-    return function != nullptr ? function : FindVectorMath(*node.op, type);
-  }
-
-  // The factor of a product that a fold across rows can take as one number for each row.
-  std::optional<int> WeightInput(NodeId id) const {
-    const Node& node = nodes_[id];
-    if (node.inputs[1] == kNoNode || DirectionOf(id) != FoldDirection::kRows) return std::nullopt;
-    for (const int i : {1, 0}) {
-      if ((tiling_.ShapeOf(nodes_[node.inputs[i]].axes) & kAlongColumns) == 0) return i;
-    }
-    return std::nullopt;
-  }
-
-  FoldDirection DirectionOf(NodeId id) const {
-    const TileShape work = WorkShape(id);
-    if (IsSequential(work == kAlongRows ? tiling_.row_axis : tiling_.column_axis)) return FoldDirection::kColumns;
-    return work == kFullShape && IsSequential(tiling_.row_axis) ? FoldDirection::kRows : FoldDirection::kNone;
-  }
-
-  void Survey(NodeId id) {
-    const Node& node = nodes_[id];
-    Value& value = values_[id];
-    value.source = id;
-    value.shape = tiling_.ShapeOf(node.axes);
-    for (size_t i = 0; i < tiling_.parallel_loops.size(); ++i) {
-      if (HasAxis(node.axes, tiling_.parallel_loops[i].axis)) value.level = static_cast<int>(i) + 1;
-    }
-    for (const Tiling::Loop& loop : tiling_.sequential_loops) {
-      value.is_sequential = value.is_sequential || HasAxis(WorkAxes(kernel_, node), loop.axis);
-    }
-    if (node.kind == kApply && KeepsBits(node) && !IsOverwritten(nodes_[node.inputs[0]])) {
-      value.source = values_[node.inputs[0]].source;
-      return;
-    }
-    if (node.kind == kApply && !KeepsBits(node)) value.vector_function = VectorFunction(node);
-
-    for (int i = 0; i < std::ssize(node.inputs); ++i) {
-      if (node.inputs[i] == kNoNode) continue;
-      Value& input = ValueOf(node.inputs[i]);
-      input.last_user = id;
-      if (node.kind == kReduce ? WeightInput(id) == i : value.vector_function == nullptr) continue;
-      (IsBroadcastAlongColumns(input.shape, WorkShape(id)) ? input.needs_splat : input.needs_dense) = true;
-    }
-  }
-
-  static bool IsBroadcastAlongColumns(TileShape shape, TileShape user) {
-    return shape != user && (shape & kAlongColumns) == 0;
-  }
-
-  void FindDirectStore(NodeId id) {
-    const Node& store = nodes_[id];
-    const bool is_scatter = kernel_.sequential_axes != 0 && !kernel_.Has(kReduce);
-    if (store.kind != kStore || store.op || store.dynamic_offset() != kNoNode || is_scatter) return;
-    Value& stored = ValueOf(store.inputs[0]);
-    const Node& node = nodes_[stored.source];
-    if (node.kind != kApply || node.axes != store.axes || stored.direct_store != kNoNode) return;
-    if (tiling_.StridesOf(store.index, stored.shape).columns != 1) return;
-    for (NodeId other = 0; other < std::ssize(nodes_); ++other) {
-      const bool is_read_later = nodes_[other].kind == kLoad && values_[other].last_user > stored.source;
-      if (is_read_later && PlaceOf(nodes_[other]) == PlaceOf(store)) return;
-    }
-    stored.direct_store = values_[id].direct_store = id;
-  }
-
-  // Without sequential loops, one list does everything. With them, each phase has a list outside those loops and a list
-  // inside, which computes again whatever it needs from the earlier ones, since no more than a tile of that was kept.
-  std::vector<Schedule> MakeSchedules() {
-    const std::vector<int> phases =
-        tiling_.sequential_loops.empty() ? std::vector<int>(nodes_.size()) : PhasesOf(kernel_);
-    std::vector<Schedule> schedules;
-    for (int phase = 0; phase <= std::ranges::max(phases); ++phase) {
-      Schedule outer;
-      Schedule inner{.is_sequential = true};
-      std::vector<bool> is_needed(nodes_.size());
-      for (auto id = static_cast<NodeId>(nodes_.size()); id-- > 0;) {
-        const Node& node = nodes_[id];
-        values_[id].phase = phases[id];
-        if (!values_[id].is_sequential) {
-          if (phases[id] == phase) outer.nodes.push_back(id);
-          continue;
-        }
-        if (node.kind == kReduce || node.kind == kStore ? phases[id] != phase : !is_needed[id]) continue;
-        inner.nodes.push_back(id);
-        for (const NodeId input : node.inputs) {
-          if (input != kNoNode) is_needed[input] = true;
-        }
-      }
-      std::ranges::reverse(outer.nodes);
-      std::ranges::reverse(inner.nodes);
-      if (phase == 0) std::ranges::stable_sort(outer.nodes, {}, [&](NodeId id) { return values_[id].level; });
-      schedules.push_back(std::move(outer));
-      if (!inner.nodes.empty()) schedules.push_back(std::move(inner));
-    }
-    PinValues();
-    return schedules;
-  }
-
-  void PinValues() {
-    for (NodeId id = 0; id < std::ssize(nodes_); ++id) {
-      const Value& user = values_[id];
-      for (const NodeId input : nodes_[id].inputs) {
-        if (input == kNoNode || user.source != id) continue;
-        Value& value = ValueOf(input);
-        const bool is_apart = user.is_sequential || user.phase != value.phase || user.level != value.level;
-        const bool is_accumulator = nodes_[value.source].kind == kReduce;
-        value.is_pinned = value.is_pinned || is_accumulator || (!value.is_sequential && is_apart);
-      }
-    }
-  }
-
   // Scratch memory.
 
-  TileOperand AllocateTile(Value& value, ElementType type, std::span<const NodeId> inputs = {}) {
-    const TileSize size = tiling_.SizeOf(value.shape);
-    const int64_t row_bytes = RoundUp(size.columns * ByteWidth(type), kVectorBytes);
+  bool IsLastUse(NodeId id) const { return !tiles_[id].is_pinned && values_[id].last_user == group_; }
+
+  // With `may_reuse_input`, takes over the memory of an input of the same layout that nothing reads afterwards.
+  TileOperand AllocateTile(NodeId id, bool may_reuse_input = false) {
+    const TileNode& tile = tiles_[id];
+    const int64_t width = ByteWidth(nodes_[id].type);
+    const TileSize size = tiling_.SizeOf(tile.shape);
+    const int64_t row_bytes = RoundUp(size.columns * width, kVectorBytes);
     const int64_t bytes = size.rows * row_bytes;
-    value.plain_slot = {value.is_pinned ? scratch_.Fresh(bytes) : ReuseOrAllocate(value, type, bytes, inputs), bytes};
-    return {Frame::kScratchPointer, value.plain_slot.offset, value.shape == kFullShape ? row_bytes : 0,
-            ByteWidth(type)};
-  }
-
-  // An elementwise op may write over an input of its own layout that nothing reads afterwards.
-  int32_t ReuseOrAllocate(const Value& value, ElementType type, int64_t bytes, std::span<const NodeId> inputs) {
-    for (const NodeId id : inputs) {
-      if (id == kNoNode) continue;
-      Value& input = ValueOf(id);
-      if (DiesAt(input, value.source) && input.plain_slot.size == bytes && input.shape == value.shape &&
-          input.plain.column_stride == ByteWidth(type)) {
-        return std::exchange(input.plain_slot, {}).offset;
-      }
+    const auto is_reusable = [&](NodeId input) {
+      return may_reuse_input && input != kNoNode && IsLastUse(input) && tiles_[input].shape == tile.shape &&
+             values_[input].plain_slot.size == bytes && values_[input].plain.column_stride == width;
+    };
+    ScratchAllocator::Slot& slot = values_[id].plain_slot;
+    if (tile.is_pinned) {
+      slot = {scratch_.Fresh(bytes), bytes};
+    } else if (const auto* input = std::ranges::find_if(tile.inputs, is_reusable); input != tile.inputs.end()) {
+      slot = std::exchange(values_[*input].plain_slot, {});
+    } else {
+      slot = {scratch_.Any(bytes), bytes};
     }
-    return scratch_.Any(bytes);
+    return {Frame::kScratchPointer, slot.offset, tile.shape == kFullShape ? row_bytes : 0, width};
   }
 
-  static bool DiesAt(const Value& value, NodeId user) { return !value.is_pinned && value.last_user == user; }
+  void FreeInputs(NodeId id) {
+    for (const NodeId input : tiles_[id].inputs) {
+      if (input == kNoNode || !IsLastUse(input)) continue;
+      scratch_.Free(std::exchange(values_[input].plain_slot, {}));
+      scratch_.Free(std::exchange(values_[input].splat_slot, {}));
+    }
+  }
 
   void AllocateAccumulators() {
     for (NodeId id = 0; id < std::ssize(nodes_); ++id) {
       const Node& node = nodes_[id];
       if (node.kind != kReduce) continue;
-      Value& value = values_[id];
-      value.plain = AllocateTile(value, node.type);
+      const TileOperand total = values_[id].plain = AllocateTile(id);
       Instruction merge{.run = FindFold(*node.op, node.type, FoldDirection::kNone, FoldInput::kPlain),
-                        .shape = value.shape,
-                        .output = value.plain,
-                        .inputs = {value.plain}};
+                        .shape = tiles_[id].shape,
+                        .output = total,
+                        .inputs = {total}};
       merge.inputs[0].pointer = Frame::kPartialSumsPointer;
       if (tiling_.reduction_parts > 1) result_.merges.push_back(merge);
     }
@@ -293,132 +156,162 @@ class TileCompiler {
   TileOperand StreamOperand(NodeId id) const {
     const Node& node = nodes_[id];
     const int64_t unit = node.kind == kIndex ? 1 : ByteWidth(node.type);
-    const TileSize strides = tiling_.StridesOf(node.index, values_[id].shape);
+    const TileSize strides = tiling_.StridesOf(node.index, tiles_[id].shape);
     return {values_[id].stream, 0, strides.rows * unit, strides.columns * unit};
   }
 
   // For a function that takes any strides.
-  TileOperand StridedInput(NodeId id, TileShape user) {
-    const Value& value = ValueOf(id);
-    TileOperand operand = value.plain;
-    if (!IsBroadcastAlongColumns(value.shape, user)) return operand;
-    operand.row_stride = value.shape == kAlongRows ? operand.column_stride : 0;
+  TileOperand StridedInput(NodeId id, TileShape user) const {
+    TileOperand operand = values_[id].plain;
+    if (!IsBroadcastAlongColumns(tiles_[id].shape, user)) return operand;
+    operand.row_stride = tiles_[id].shape == kAlongRows ? operand.column_stride : 0;
     operand.column_stride = 0;
     return operand;
   }
 
-  TileOperand VectorInput(NodeId id, TileShape user) {
-    const Value& value = ValueOf(id);
-    return IsBroadcastAlongColumns(value.shape, user) ? value.splat : value.plain;
+  TileOperand VectorInput(NodeId id, TileShape user) const {
+    return IsBroadcastAlongColumns(tiles_[id].shape, user) ? values_[id].splat : values_[id].plain;
   }
 
   // Instructions.
 
   void Emit(const Instruction& instruction) { result_.segments.back().instructions.push_back(instruction); }
 
-  void EmitSegment(const Schedule& schedule) {
+  void EmitSegment(const TileSchedule::List& list) {
     const bool is_first = result_.segments.empty();
-    result_.segments.push_back({.is_sequential = schedule.is_sequential});
+    result_.segments.push_back({.is_sequential = list.is_sequential});
     const std::vector<Instruction>& instructions = result_.segments.back().instructions;
     for (const NodeId id : std::exchange(finished_sums_, {})) EmitSplat(id);
-    for (const NodeId id : schedule.nodes) {
-      for (const NodeId input : nodes_[id].inputs) {
-        if (input != kNoNode && values_[id].source == id) ValueOf(input).last_user = id;
+    for (const Group& group : list.groups) {
+      for (const NodeId id : group) {
+        for (const NodeId input : tiles_[id].inputs) {
+          if (input != kNoNode) values_[input].last_user = &group;
+        }
       }
     }
-    for (const NodeId id : schedule.nodes) {
-      if (is_first) result_.restarts.resize(values_[id].level, instructions.size());
-      if (values_[id].source == id) EmitNode(id);
+    for (const Group& group : list.groups) {
+      if (is_first) result_.restarts.resize(tiles_[group[0]].level, instructions.size());
+      EmitGroup(group);
     }
     if (is_first) result_.restarts.resize(tiling_.parallel_loops.size(), instructions.size());
   }
 
-  void EmitNode(NodeId id) {
-    const Node& node = nodes_[id];
-    Value& value = values_[id];
-    if (node.kind == kConstant) {
-      value.plain = value.splat = ConstantOperand(node.constant);
-      return;
+  void EmitGroup(const Group& group) {
+    group_ = &group;
+    const NodeId first = group[0];
+    switch (nodes_[first].kind) {
+      case kConstant:
+        values_[first].plain = values_[first].splat = ConstantOperand(nodes_[first].constant);
+        return;
+      case kIndex:
+        EmitIndex(first);
+        break;
+      case kLoad:
+        EmitLoad(first);
+        break;
+      case kApply:
+        tiles_[first].lane_bytes != 0 ? EmitRun(group) : EmitApply(first);
+        break;
+      case kReduce:
+        EmitReduce(first);
+        break;
+      case kStore:
+        if (tiles_[first].direct_store == kNoNode) EmitStore(first);
+        break;
     }
-    if (node.kind == kIndex) {
-      value.plain = AllocateTile(value, node.type);
-      Emit({.run = FindIndex(node.type), .shape = value.shape, .output = value.plain, .inputs = {StreamOperand(id)}});
+    for (const NodeId id : group) {
+      nodes_[id].kind == kReduce&& tiles_[id].is_sequential ? finished_sums_.push_back(id) : EmitSplat(id);
     }
-    if (node.kind == kLoad) EmitLoad(id);
-    if (node.kind == kApply) EmitApply(id);
-    if (node.kind == kReduce) EmitReduce(id);
-    if (node.kind == kStore && value.direct_store == kNoNode) EmitStore(id);
-
-    if (node.kind == kReduce && value.is_sequential) {
-      finished_sums_.push_back(id);
-    } else {
-      EmitSplat(id);
-    }
-    for (const NodeId input : node.inputs) {
-      if (input == kNoNode || !DiesAt(ValueOf(input), id)) continue;
-      scratch_.Free(std::exchange(ValueOf(input).plain_slot, {}));
-      scratch_.Free(std::exchange(ValueOf(input).splat_slot, {}));
-    }
+    for (const NodeId id : group) FreeInputs(id);
   }
 
   void EmitSplat(NodeId id) {
+    const TileNode& tile = tiles_[id];
     Value& value = values_[id];
-    if (!value.needs_splat) return;
-    const int64_t bytes = tiling_.SizeOf(value.shape).columns * kVectorBytes;
-    value.splat_slot = {value.is_pinned ? scratch_.Fresh(bytes) : scratch_.Any(bytes), bytes};
-    value.splat = {Frame::kScratchPointer, value.splat_slot.offset, value.shape == kAlongRows ? kVectorBytes : 0, 0};
+    if (!tile.needs_splat || IsLastUse(id)) return;
+    const int64_t bytes = tiling_.SizeOf(tile.shape).columns * kVectorBytes;
+    value.splat_slot = {tile.is_pinned ? scratch_.Fresh(bytes) : scratch_.Any(bytes), bytes};
+    value.splat = {Frame::kScratchPointer, value.splat_slot.offset, tile.shape == kAlongRows ? kVectorBytes : 0, 0};
     Emit({.run = FindSplat(ByteWidth(nodes_[id].type)),
-          .shape = value.shape,
+          .shape = tile.shape,
           .output = value.splat,
           .inputs = {value.plain}});
+  }
+
+  void EmitIndex(NodeId id) {
+    const TileOperand output = values_[id].plain = AllocateTile(id);
+    Emit({.run = FindIndex(nodes_[id].type),
+          .shape = tiles_[id].shape,
+          .output = output,
+          .inputs = {StreamOperand(id)}});
   }
 
   // A load is read where it lies, unless a vector loop needs it contiguous and it is not.
   void EmitLoad(NodeId id) {
     const Node& node = nodes_[id];
-    Value& value = values_[id];
+    const TileNode& tile = tiles_[id];
+    TileOperand& plain = values_[id].plain;
     const int width = ByteWidth(node.type);
     TileOperand memory = StreamOperand(id);
-    if (const NodeId offset = node.dynamic_offset(); offset != kNoNode) {
-      Instruction instruction{
-          .shape = value.shape, .output_type = node.type, .inputs = {memory, StridedInput(offset, value.shape)}};
-      if (ValueOf(offset).shape != kScalarShape) {
-        instruction.run = FindGather(width, nodes_[offset].type);
-        instruction.output = value.plain = AllocateTile(value, node.type);
+    if (const NodeId offset = tile.inputs[0]; offset != kNoNode) {
+      const ElementType offset_type = nodes_[node.dynamic_offset()].type;
+      Instruction instruction{.shape = tile.shape, .output_type = node.type};
+      instruction.inputs = {memory, StridedInput(offset, tile.shape)};
+      if (tiles_[offset].shape != kScalarShape) {
+        instruction.run = FindGather(width, offset_type);
+        instruction.output = plain = AllocateTile(id);
         return Emit(instruction);
       }
-      instruction.run = FindDisplace(nodes_[offset].type);
+      instruction.run = FindDisplace(offset_type);
       instruction.output.pointer = memory.pointer = result_.pointer_count++;
       Emit(instruction);
     }
-    value.plain = memory;
-    if (!value.needs_dense || memory.column_stride == width) return;
-    value.plain = AllocateTile(value, node.type);
-    Emit({.run = FindMove(width), .shape = value.shape, .output = value.plain, .inputs = {memory}});
+    plain = memory;
+    if (!tile.needs_dense || memory.column_stride == width) return;
+    plain = AllocateTile(id);
+    Emit({.run = FindMove(width), .shape = tile.shape, .output = plain, .inputs = {memory}});
+  }
+
+  void EmitRun(const Group& group) {
+    const TileNode& first = tiles_[group[0]];
+    std::vector<VectorOp> ops;
+    ops.reserve(group.size());
+    for (const NodeId id : group) {
+      const TileNode& tile = tiles_[id];
+      VectorOp& op = ops.emplace_back(AsVectorOp(kernel_, nodes_[id]));
+      for (int i = 0; i < op.input_count; ++i) {
+        const auto* source = std::ranges::find(group, tile.inputs[i]);
+        if (source != group.end()) op.inputs[i].source = static_cast<int>(source - group.begin());
+        if (source == group.end()) op.inputs[i].memory = StridedInput(tile.inputs[i], tile.shape);
+      }
+      op.may_overrun = tile.direct_store == kNoNode;
+      if (op.may_overrun && IsLastUse(id)) continue;
+      op.output = values_[id].plain = op.may_overrun ? AllocateTile(id) : StreamOperand(tile.direct_store);
+    }
+    Emit({.run = CompileVectorRun(ops, first.shape, tiling_.SizeOf(first.shape), first.lane_bytes, *code_)});
   }
 
   void EmitApply(NodeId id) {
     const Node& node = nodes_[id];
-    Value& value = values_[id];
-    Instruction instruction{.run = value.vector_function,
-                            .shape = value.shape,
-                            .may_overrun = value.direct_store == kNoNode,
+    const TileNode& tile = tiles_[id];
+    Instruction instruction{.run = tile.vector_function,
+                            .shape = tile.shape,
+                            .may_overrun = tile.direct_store == kNoNode,
                             .input_type = nodes_[node.inputs[0]].type,
                             .output_type = node.type};
-    for (size_t i = 0; i < node.inputs.size() && node.inputs[i] != kNoNode; ++i) {
-      const NodeId input = node.inputs[i];
+    for (size_t i = 0; i < tile.inputs.size() && tile.inputs[i] != kNoNode; ++i) {
+      const NodeId input = tile.inputs[i];
       instruction.inputs[i] =
-          instruction.run != nullptr ? VectorInput(input, value.shape) : StridedInput(input, value.shape);
+          instruction.run != nullptr ? VectorInput(input, tile.shape) : StridedInput(input, tile.shape);
     }
     if (instruction.run == nullptr) SetScalarLoop(node, instruction);
-    value.plain =
-        instruction.may_overrun ? AllocateTile(value, node.type, node.inputs) : StreamOperand(value.direct_store);
-    instruction.output = value.plain;
+    instruction.output = instruction.may_overrun ? AllocateTile(id, true) : StreamOperand(tile.direct_store);
+    values_[id].plain = instruction.output;
     Emit(instruction);
   }
 
   void SetScalarLoop(const Node& node, Instruction& instruction) const {
-    if (KeepsBits(node)) {
+    if (KeepsBits(kernel_, node)) {
       instruction.run = FindMove(ByteWidth(node.type));
     } else if (node.op == OpKind::kConvert) {
       instruction.run = FindScalarConvert(instruction.input_type, node.type);
@@ -430,48 +323,54 @@ class TileCompiler {
 
   void EmitReduce(NodeId id) {
     const Node& node = nodes_[id];
-    const Value& value = values_[id];
-    Instruction instruction{.shape = WorkShape(id), .output = value.plain};
+    const TileNode& tile = tiles_[id];
+    const TileShape shape = tiling_.ShapeOf(WorkAxes(kernel_, node));
+    Instruction instruction{
+        .shape = shape, .output = values_[id].plain, .inputs = {VectorInput(tile.inputs[0], shape)}};
     FoldInput input = FoldInput::kPlain;
-    instruction.inputs[0] = VectorInput(node.inputs[0], instruction.shape);
-    if (const std::optional<int> weight = WeightInput(id)) {
+    if (const std::optional<int> weight = tile.weight_input) {
       input = FoldInput::kWeighted;
-      instruction.inputs[0] = VectorInput(node.inputs[1 - *weight], instruction.shape);
-      instruction.inputs[1] = StridedInput(node.inputs[*weight], instruction.shape);
-    } else if (node.inputs[1] != kNoNode) {
+      instruction.inputs = {VectorInput(tile.inputs[1 - *weight], shape), StridedInput(tile.inputs[*weight], shape)};
+    } else if (tile.inputs[1] != kNoNode) {
       input = FoldInput::kProduct;
-      instruction.inputs[1] = VectorInput(node.inputs[1], instruction.shape);
+      instruction.inputs[1] = VectorInput(tile.inputs[1], shape);
     }
-    const FoldDirection direction = DirectionOf(id);
-    if (direction == FoldDirection::kColumns && value.shape == kAlongRows)
+    if (tile.direction == FoldDirection::kColumns && tile.shape == kAlongRows) {
       instruction.output.row_stride = ByteWidth(node.type);
-    instruction.run = FindFold(*node.op, node.type, direction, input);
+    }
+    instruction.run = FindFold(*node.op, node.type, tile.direction, input);
     Emit(instruction);
   }
 
   void EmitStore(NodeId id) {
     const Node& node = nodes_[id];
-    const TileShape shape = values_[id].shape;
-    const NodeId offset = node.dynamic_offset();
-    Instruction instruction{
-        .shape = shape, .output = StreamOperand(id), .inputs = {StridedInput(node.inputs[0], shape)}};
-    if (offset == kNoNode && !node.op) {
+    const TileNode& tile = tiles_[id];
+    const bool has_offset = node.dynamic_offset() != kNoNode;
+    Instruction instruction{.shape = tile.shape, .output = StreamOperand(id)};
+    instruction.inputs[0] = StridedInput(tile.inputs[0], tile.shape);
+    if (!has_offset && !node.op) {
       instruction.run = FindMove(ByteWidth(node.type));
       return Emit(instruction);
     }
     const Scalar zero = Scalar::FromInt(ElementType::kI32, 0);
-    instruction.inputs[1] = offset == kNoNode ? ConstantOperand(zero) : StridedInput(offset, shape);
-    instruction.run = FindScatter(node.type, offset == kNoNode ? zero.type() : nodes_[offset].type, node.op);
+    instruction.inputs[1] = has_offset ? StridedInput(tile.inputs[1], tile.shape) : ConstantOperand(zero);
+    instruction.run = FindScatter(node.type, has_offset ? nodes_[node.dynamic_offset()].type : zero.type(), node.op);
     if (node.op) instruction.scalar_function = ErasedScalarFunction(*node.op, node.type);
     Emit(instruction);
   }
 
   const Kernel& kernel_;
-  const std::vector<Node>& nodes_;
   const Tiling& tiling_;
   const Program& program_;
+  CodeMemory* const code_;
+  const TileSchedule schedule_;
+
+  // By node.
+  const std::vector<Node>& nodes_;
+  const std::vector<TileNode>& tiles_;
   std::vector<Value> values_;
-  absl::InlinedVector<Place, 4> stored_places_;
+
+  const Group* group_ = nullptr;       // The one being emitted.
   std::vector<NodeId> finished_sums_;  // By the sequential segment just emitted.
   absl::flat_hash_map<std::pair<int, uint64_t>, int32_t> constant_offsets_;
   ScratchAllocator scratch_;
@@ -480,8 +379,8 @@ class TileCompiler {
 
 }  // namespace
 
-TileProgram CompileTiles(const Kernel& kernel, const Tiling& tiling, const Program& program) {
-  return TileCompiler(kernel, tiling, program).Compile();
+TileProgram CompileTiles(const Kernel& kernel, const Tiling& tiling, const Program& program, CodeMemory* code) {
+  return TileCompiler(kernel, tiling, program, code).Compile();
 }
 
 }  // namespace berth::cpu

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "backends/cpu/machine_code/code_memory.h"
 #include "backends/cpu/tiles/instruction.h"
 #include "backends/cpu/tiles/tiling.h"
 #include "compile/program.h"
@@ -43,6 +44,7 @@ struct TileProgram {
   std::vector<Instruction> merges;
 };
 
-TileProgram CompileTiles(const Kernel& kernel, const Tiling& tiling, const Program& program);
+// With `code`, runs of cheap ops become generated loops in it.
+TileProgram CompileTiles(const Kernel& kernel, const Tiling& tiling, const Program& program, CodeMemory* code);
 
 }  // namespace berth::cpu

@@ -9,6 +9,9 @@
 namespace berth::cpu {
 namespace {
 
+// Generating loops takes some microseconds, which a shorter kernel would need many runs to win back.
+constexpr int64_t kMinCyclesForCode = 2000;
+
 // Walks one thread through tiles.
 class TileWalker {
  public:
@@ -125,10 +128,11 @@ class TileWalker {
 
 class TileTask final : public Task {
  public:
-  TileTask(const Kernel& kernel, const Program& program)
+  TileTask(const Kernel& kernel, const Program& program, CodeMemory& code, bool is_in_loop)
       : kernel_(kernel),
         tiling_(ChooseTiling(kernel)),
-        program_(CompileTiles(kernel, tiling_, program)),
+        program_(CompileTiles(kernel, tiling_, program,
+                              is_in_loop || tiling_.cycles >= kMinCyclesForCode ? &code : nullptr)),
         tile_count_(IterationCount(tiling_.parallel_loops)) {}
 
   void Run(const RunContext& context) const override {
@@ -166,8 +170,8 @@ class TileTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> MakeTileTask(const Kernel& kernel, const Program& program) {
-  return std::make_unique<TileTask>(kernel, program);
+std::unique_ptr<Task> MakeTileTask(const Kernel& kernel, const Program& program, CodeMemory& code, bool is_in_loop) {
+  return std::make_unique<TileTask>(kernel, program, code, is_in_loop);
 }
 
 }  // namespace berth::cpu

@@ -1,0 +1,255 @@
+#include "backends/cpu/machine_code/vector_ops_x86.h"
+
+#include "backends/cpu/instruction_set.h"
+#include "compile/core/scalar_ops.h"
+
+namespace berth::cpu {
+namespace {
+
+using enum OpKind;
+using enum ElementType;
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the names of the registers.
+using Xbyak::RegExp;
+using Xbyak::Xmm;
+using Xbyak::Ymm;
+using Code = Xbyak::CodeGenerator;
+
+bool HasAvx512() { return ChosenInstructionSet() == InstructionSet::kAvx512; }
+
+bool FitsFloats(OpKind op) {
+  return op == kAbs || op == kAdd || op == kCeil || op == kDivide || op == kFloor || op == kMaximum || op == kMinimum ||
+         op == kMultiply || op == kMultiplyAdd || op == kNegate || op == kRoundNearestEven || op == kRsqrt ||
+         op == kSqrt || op == kSubtract || IsComparison(op);
+}
+
+bool FitsIntegers(const VectorOp& op) {
+  const ElementType type = op.inputs[0].type;
+  // AVX2 has few ops on 64-bit integers.
+  const bool has_all_ops = HasAvx512() || BitWidth(type) == 32;
+  if (IsShift(op.op)) {
+    const std::optional<Scalar>& count = op.inputs[1].constant;
+    return count && count->bits() < BitWidth(type) && (has_all_ops || op.op != kShiftRightArithmetic);
+  }
+  if (op.op == kMultiply || op.op == kMinimum || op.op == kMaximum || IsComparison(op.op)) return has_all_ops;
+  return op.op == kAdd || op.op == kSubtract || op.op == kNegate || op.op == kAnd || op.op == kOr || op.op == kXor;
+}
+
+}  // namespace
+
+bool FitsVectorRun(const VectorOp& op) {
+  if (ChosenInstructionSet() == InstructionSet::kBaseline) return false;
+  const ElementType type = op.inputs[op.input_count - 1].type;
+  if (type != kBool && !IsWide(type)) return false;
+  if (op.op == kSelect) return true;
+  if (op.op == kConvert) return (type == kBool && op.type == kI32) || (type == kI32 && op.type == kF32);
+  return IsFloat(type) ? FitsFloats(op.op) : FitsIntegers(op);
+}
+
+VectorOps::VectorOps(Code& code, int lane_bytes)
+    : code_(code),
+      is_avx512_(HasAvx512()),
+      lane_bytes_(lane_bytes),
+      is_64_(lane_bytes == 8),
+      spare_(Register(RegisterCount())) {}
+
+int VectorOps::RegisterCount() { return HasAvx512() ? 31 : 15; }
+
+Ymm VectorOps::Register(int number) const { return is_avx512_ ? Ymm(number, Xbyak::Operand::ZMM, 512) : Ymm(number); }
+
+void VectorOps::Emit(Binary for_32, Binary for_64, const Ymm& result, const Ymm& a, const Ymm& b) {
+  (code_.*(is_64_ ? for_64 : for_32))(result, a, b);
+}
+
+void VectorOps::SetEachLane(const Ymm& to, uint64_t bits) {
+  code_.mov(rax, bits);
+  code_.vmovq(Xmm(to.getIdx()), rax);
+  is_64_ ? code_.vpbroadcastq(to, Xmm(to.getIdx())) : code_.vpbroadcastd(to, Xmm(to.getIdx()));
+}
+
+void VectorOps::Negate(const Ymm& result, const Ymm& a) {
+  code_.vxorps(spare_, spare_, spare_);
+  is_64_ ? code_.vpsubq(result, spare_, a) : code_.vpsubd(result, spare_, a);
+}
+
+void VectorOps::Load(const Ymm& to, const RegExp& from, ElementType type) {
+  if (type != kBool) return code_.vmovups(to, ptr[from]);
+  is_64_ ? code_.vpmovzxbq(to, ptr[from]) : code_.vpmovzxbd(to, ptr[from]);
+  Negate(to, to);
+}
+
+void VectorOps::Broadcast(const Ymm& to, const RegExp& from, ElementType type) {
+  if (type != kBool) return is_64_ ? code_.vpbroadcastq(to, ptr[from]) : code_.vpbroadcastd(to, ptr[from]);
+  code_.vpbroadcastb(to, ptr[from]);
+  code_.vxorps(spare_, spare_, spare_);
+  code_.vpsubb(to, spare_, to);
+}
+
+void VectorOps::Store(const RegExp& to, const Ymm& value, ElementType type) {
+  if (type != kBool) return code_.vmovups(ptr[to], value);
+  const Xmm bytes(spare_.getIdx());
+  if (is_avx512_) {
+    is_64_ ? code_.vpmovqb(bytes, value) : code_.vpmovdb(bytes, value);
+  } else {
+    code_.vextracti128(bytes, value, 1);
+    code_.vpackssdw(bytes, Xmm(value.getIdx()), bytes);
+    code_.vpacksswb(bytes, bytes, bytes);
+    if (is_64_) code_.vpacksswb(bytes, bytes, bytes);
+  }
+  code_.vpabsb(bytes, bytes);
+  if (lanes() == 16) return code_.vmovups(ptr[to], bytes);
+  lanes() == 8 ? code_.vmovq(ptr[to], bytes) : code_.vmovd(ptr[to], bytes);
+}
+
+void VectorOps::SetMask(const Xbyak::Reg64& count, const Ymm& mask) {
+  code_.mov(eax, lanes());
+  code_.cmp(count, rax);
+  code_.cmova(count, rax);
+  if (is_avx512_) {
+    code_.mov(eax, -1);
+    code_.bzhi(eax, eax, count.cvt32());
+    return code_.kmovw(k1, eax);
+  }
+  // The mask is a window on this table that takes in `count` lanes of ones.
+  static constexpr std::array<int32_t, 16> kOnesThenZeros = {-1, -1, -1, -1, -1, -1, -1, -1};
+  code_.mov(rax, reinterpret_cast<uint64_t>(&kOnesThenZeros[8]));
+  code_.neg(count);
+  code_.vmovups(mask, ptr[rax + count * lane_bytes_]);
+}
+
+void VectorOps::StoreMasked(const RegExp& to, const Ymm& value, const Ymm& mask) {
+  if (!is_avx512_) return code_.vmaskmovps(ptr[to], mask, value);
+  is_64_ ? code_.vmovupd(ptr[to] | k1, value) : code_.vmovups(ptr[to] | k1, value);
+}
+
+void VectorOps::Apply(const VectorOp& op, const Ymm& result, const std::array<Ymm, 3>& inputs) {
+  const auto& [a, b, c] = inputs;
+  if (op.op == kSelect && is_avx512_) {
+    constexpr uint8_t kFirstChoosesSecondOrThird = 0xCA;
+    code_.vmovaps(result, a);
+    return code_.vpternlogd(result, b, c, kFirstChoosesSecondOrThird);
+  }
+  if (op.op == kSelect) return code_.vblendvps(result, c, b, a);
+  if (op.op == kConvert) return op.type == kF32 ? code_.vcvtdq2ps(result, a) : code_.vpabsd(result, a);
+  IsFloat(op.inputs[0].type) ? ApplyToFloats(op, result, inputs) : ApplyToIntegers(op, result, a, b);
+}
+
+void VectorOps::MaskToLanes(const Ymm& result) { is_64_ ? code_.vpmovm2q(result, k2) : code_.vpmovm2d(result, k2); }
+
+void VectorOps::CompareFloats(const Ymm& result, const Ymm& a, const Ymm& b, Predicate predicate) {
+  if (!is_avx512_) return is_64_ ? code_.vcmppd(result, a, b, predicate) : code_.vcmpps(result, a, b, predicate);
+  is_64_ ? code_.vcmppd(k2, a, b, predicate) : code_.vcmpps(k2, a, b, predicate);
+  MaskToLanes(result);
+}
+
+void VectorOps::CompareIntegers(const VectorOp& op, const Ymm& result, const Ymm& a, const Ymm& b) {
+  const bool is_signed = IsSigned(op.inputs[0].type);
+  const Predicate predicate = PredicateOf(op.op);
+  if (is_avx512_) {
+    if (is_64_) is_signed ? code_.vpcmpq(k2, a, b, predicate) : code_.vpcmpuq(k2, a, b, predicate);
+    if (!is_64_) is_signed ? code_.vpcmpd(k2, a, b, predicate) : code_.vpcmpud(k2, a, b, predicate);
+    return MaskToLanes(result);
+  }
+  // AVX2 has equality: a <= b when a is the lesser, and a < b unless b is.
+  const bool is_ordering = predicate == kIsLess || predicate == kIsLessEqual;
+  if (is_ordering) is_signed ? code_.vpminsd(result, a, b) : code_.vpminud(result, a, b);
+  code_.vpcmpeqd(result, is_ordering ? result : a, predicate == kIsLessEqual ? a : b);
+  if (predicate == kIsLess || predicate == kIsNotEqual) {
+    code_.vpcmpeqd(spare_, spare_, spare_);
+    code_.vxorps(result, result, spare_);
+  }
+}
+
+// The instructions give their second operand for a NaN and for two zeros. So both orders settle the sign of a zero, and
+// the mask of an unordered pair is a NaN. Beside a constant that is neither, one instruction is enough.
+void VectorOps::FloatExtreme(const VectorOp& op, const Ymm& result, const Ymm& a, const Ymm& b) {
+  const bool is_maximum = op.op == kMaximum;
+  const auto extreme = [&](const Ymm& to, const Ymm& first, const Ymm& second) {
+    is_maximum ? Emit(&Code::vmaxps, &Code::vmaxpd, to, first, second)
+               : Emit(&Code::vminps, &Code::vminpd, to, first, second);
+  };
+  const auto is_ordinary = [](const VectorOp::Input& input) {
+    return input.constant && std::abs(input.constant->AsDouble()) >= std::numeric_limits<float>::min();
+  };
+  if (is_ordinary(op.inputs[0])) return extreme(result, a, b);
+  extreme(result, b, a);
+  if (is_ordinary(op.inputs[1])) return;
+  extreme(spare_, a, b);
+  is_maximum ? code_.vandps(result, result, spare_) : code_.vorps(result, result, spare_);
+  CompareFloats(spare_, a, b, kIsUnordered);
+  code_.vorps(result, result, spare_);
+}
+
+void VectorOps::ApplyToFloats(const VectorOp& op, const Ymm& result, const std::array<Ymm, 3>& inputs) {
+  const auto& [a, b, c] = inputs;
+  if (IsComparison(op.op)) return CompareFloats(result, a, b, PredicateOf(op.op));
+  switch (op.op) {
+    case kAdd:
+      return Emit(&Code::vaddps, &Code::vaddpd, result, a, b);
+    case kSubtract:
+      return Emit(&Code::vsubps, &Code::vsubpd, result, a, b);
+    case kMultiply:
+      return Emit(&Code::vmulps, &Code::vmulpd, result, a, b);
+    case kDivide:
+      return Emit(&Code::vdivps, &Code::vdivpd, result, a, b);
+    case kMaximum:
+    case kMinimum:
+      return FloatExtreme(op, result, a, b);
+    case kMultiplyAdd:
+      code_.vmovaps(result, c);
+      return is_64_ ? code_.vfmadd231pd(result, a, b) : code_.vfmadd231ps(result, a, b);
+    case kAbs:
+    case kNegate:
+      SetEachLane(spare_, Scalar::FromDouble(op.type, -0.0).bits());
+      return op.op == kAbs ? code_.vandnps(result, spare_, a) : code_.vxorps(result, spare_, a);
+    case kSqrt:
+    case kRsqrt:
+      is_64_ ? code_.vsqrtpd(result, a) : code_.vsqrtps(result, a);
+      if (op.op == kSqrt) return;
+      SetEachLane(spare_, Scalar::FromDouble(op.type, 1).bits());
+      return Emit(&Code::vdivps, &Code::vdivpd, result, spare_, result);
+    default:
+      const Rounding mode = RoundingOf(op.op);
+      if (is_avx512_) return is_64_ ? code_.vrndscalepd(result, a, mode) : code_.vrndscaleps(result, a, mode);
+      return is_64_ ? code_.vroundpd(result, a, mode) : code_.vroundps(result, a, mode);
+  }
+}
+
+void VectorOps::ApplyToIntegers(const VectorOp& op, const Ymm& result, const Ymm& a, const Ymm& b) {
+  if (IsComparison(op.op)) return CompareIntegers(op, result, a, b);
+  if (IsShift(op.op)) return Shift(op.op, result, a, static_cast<int>(op.inputs[1].constant->bits()));
+  const bool is_signed = IsSigned(op.type);
+  switch (op.op) {
+    case kAdd:
+      return is_64_ ? code_.vpaddq(result, a, b) : code_.vpaddd(result, a, b);
+    case kSubtract:
+      return is_64_ ? code_.vpsubq(result, a, b) : code_.vpsubd(result, a, b);
+    case kMultiply:
+      return is_64_ ? code_.vpmullq(result, a, b) : code_.vpmulld(result, a, b);
+    case kMinimum:
+      if (is_64_) return is_signed ? code_.vpminsq(result, a, b) : code_.vpminuq(result, a, b);
+      return is_signed ? code_.vpminsd(result, a, b) : code_.vpminud(result, a, b);
+    case kMaximum:
+      if (is_64_) return is_signed ? code_.vpmaxsq(result, a, b) : code_.vpmaxuq(result, a, b);
+      return is_signed ? code_.vpmaxsd(result, a, b) : code_.vpmaxud(result, a, b);
+    case kNegate:
+      return Negate(result, a);
+    case kAnd:
+      return code_.vandps(result, a, b);
+    case kOr:
+      return code_.vorps(result, a, b);
+    default:
+      return code_.vxorps(result, a, b);
+  }
+}
+
+void VectorOps::Shift(OpKind op, const Ymm& result, const Ymm& a, int count) {
+  if (op == kShiftLeft) return is_64_ ? code_.vpsllq(result, a, count) : code_.vpslld(result, a, count);
+  if (op == kShiftRightLogical) return is_64_ ? code_.vpsrlq(result, a, count) : code_.vpsrld(result, a, count);
+  if (op == kShiftRightArithmetic) return is_64_ ? code_.vpsraq(result, a, count) : code_.vpsrad(result, a, count);
+  if (is_avx512_) return is_64_ ? code_.vprolq(result, a, count) : code_.vprold(result, a, count);
+  Shift(kShiftLeft, result, a, count);
+  Shift(kShiftRightLogical, spare_, a, lane_bytes_ * 8 - count);
+  code_.vorps(result, result, spare_);
+}
+
+}  // namespace berth::cpu
