@@ -1,6 +1,6 @@
 berth_library(compile
   SOURCES
-    compile.cc kernel.cc program.cc prune.cc
+    compile.cc kernel.cc program.cc
     complex/complex_math.cc complex/split_complex.cc
     core/affine_index.cc core/builder.cc core/builder_elementwise.cc core/builder_movement.cc
     core/builder_reductions.cc core/core_ops.cc core/scalar_ops.cc
@@ -9,4 +9,5 @@ berth_library(compile
     lower/products.cc lower/reductions.cc lower/sorting.cc lower/windows.cc
     lower/fft.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
+    rewrite/products.cc rewrite/prune.cc rewrite/seams.cc rewrite/use_counts.cc
   USES berth_ir)

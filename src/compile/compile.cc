@@ -4,7 +4,7 @@
 #include "compile/fuse/fusion.h"
 #include "compile/lower/lower.h"
 #include "compile/memory/plan_memory.h"
-#include "compile/prune.h"
+#include "compile/rewrite/prune.h"
 
 namespace berth {
 namespace {

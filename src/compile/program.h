@@ -13,8 +13,8 @@
 
 namespace berth {
 
-// result += lhs * rhs at every point of `extents`, from a result of zeros. Reads lhs and rhs, and writes the result,
-// whose index is zero along the axes that are summed.
+// result += lhs * rhs at every point of `extents`, from a result of zeros or from Step::update. Reads lhs and rhs, and
+// writes the result, whose index is zero along the axes that are summed.
 struct Contraction {
   ElementType type;
   Dims extents;
@@ -67,7 +67,7 @@ struct Step {
   std::variant<Kernel, Contraction, Primitive, Copy, Loop, Branch> work;
   std::vector<BufferId> reads;
   std::vector<BufferId> writes;
-  // For a kernel that writes only part of a buffer, and needs the rest to hold what another one does.
+  // For a step that writes part of a buffer, or adds to it, and so needs it to start out as another one.
   struct Update {
     BufferId before;
     BufferId after;

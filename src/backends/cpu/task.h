@@ -41,8 +41,9 @@ inline std::vector<Place> PlacesOf(const std::vector<BufferId>& buffers, const P
   return places;
 }
 
-// Handing work to another core costs about a thousand cycles, so no piece of work is made much smaller than this.
-inline constexpr int64_t kCyclesPerPiece = 6000;
+// Handing work to another core costs some thousand cycles, with the data that has to follow it, so no piece of work is
+// made much smaller than this.
+inline constexpr int64_t kCyclesPerPiece = 9000;
 
 // Calls `body(begin, end)` on ranges that cover [0, count), on as many threads as the work pays for.
 template <typename Body>

@@ -192,7 +192,7 @@ class Splitter {
     same_for_both_parts.strides.push_back(0);
     Value* offsets = builder_.View(DoubledOffsets(op), updates->type.dims(), same_for_both_parts);
     return builder_.Put(CopyOf(op.operands[0]), offsets, updates, LayoutOfBothParts(LayoutOf(op)), CombinerOf(op),
-                        op.attributes.Bool("unique"));
+                        op.attributes.Ints("colliding"));
   }
 
   // Computing.

@@ -94,4 +94,10 @@ Composition Compose(const AffineIndex& index, std::span<const int64_t> extents, 
   return {.index = std::move(composed)};
 }
 
+std::optional<AffineIndex> CoordinateOf(const AffineIndex& index, const Dims& extents, const Dims& dims, size_t axis) {
+  AffineIndex pick{0, Dims(dims.size(), 0)};
+  pick.strides[axis] = 1;
+  return Compose(index, extents, dims, pick).index;
+}
+
 }  // namespace berth

@@ -46,4 +46,7 @@ struct Composition {
 Composition Compose(const AffineIndex& index, std::span<const int64_t> extents, std::span<const int64_t> dims,
                     const AffineIndex& layout);
 
+// The coordinate along `axis` of a position in an array of shape `dims`, if that is affine.
+std::optional<AffineIndex> CoordinateOf(const AffineIndex& index, const Dims& extents, const Dims& dims, size_t axis);
+
 }  // namespace berth

@@ -123,7 +123,7 @@ Value* Builder::Zeros(const Type& type) {
   return Constant(Literal(type, std::vector<std::byte>(ByteWidth(type.element()))));
 }
 
-// The core iota is one-dimensional, and i32 or i64.
+// The core iota is one-dimensional, and of a wide integer type.
 Value* Builder::Iota(ElementType type, const Dims& dims, int64_t axis) {
   const int64_t size = dims[axis];
   const ElementType counter =

@@ -27,6 +27,12 @@ class Builder {
   void set_location(Location location) { location_ = std::move(location); }
   const Location& location() const { return location_; }
 
+  // About the innermost region being built.
+  bool is_in_loop() const { return scopes_.back().is_loop; }
+  bool IsFromOutsideLoop(const Value* value) const {
+    return is_in_loop() && depth_by_value_[value->id] + 1 < scopes_.size();
+  }
+
   Value* Parameter(Type type);
 
   // Constants.
@@ -54,13 +60,17 @@ class Builder {
   // `count` indices along `axis`, from `start` and `step` apart.
   Value* Slice(Value* source, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
 
+  // The same value, held in memory as it is: no view or kernel looks through it.
+  Value* Materialize(Value* value);
+
   // take: result[x] = source at position offsets[x] + layout(x), which must exist.
   Value* Take(Value* source, Value* offsets, AffineIndex layout);
 
   // put: `target`, but with updates[x] combined into (or written over) position offsets[x] + layout(x). An update with
-  // a negative offset is dropped. `unique` promises that no two updates go to one position.
+  // a negative offset is dropped. Two updates may go to one position only if they differ in none but the
+  // dimensions `colliding`.
   Value* Put(Value* target, Value* offsets, Value* updates, AffineIndex layout, std::optional<OpKind> combiner,
-             bool unique);
+             const Dims& colliding);
 
   // assemble: boxes that cover the result without overlapping.
   struct Piece {
@@ -79,7 +89,8 @@ class Builder {
   // scan: each element combined with all those before it (or after it) along `dimension`.
   Value* Scan(OpKind combiner, Value* value, int64_t dimension, bool reverse);
   // contract: lhs * rhs, summed over all but the first `result_rank` dimensions. The operands are of one shape, and are
-  // usually views that broadcast; that is how it stands for every matrix product and convolution.
+  // usually views that broadcast; that is how it stands for every matrix product and convolution. A third
+  // operand, if there is one, is added to the result.
   Value* Contract(Value* lhs, Value* rhs, int result_rank);
   // argsort: along the last dimension, the i32 indices of the `count` least keys, least first and ties in order.
   // The keys are ui32 or ui64.
@@ -113,6 +124,7 @@ class Builder {
   Value* ApplyBeforeBroadcast(OpKind op, const Values& operands, ElementType result);
   Value* ApplyToBools(OpKind op, const Values& operands);
   Value* SimplifyArithmetic(OpKind op, const Values& operands);
+  Value* SimplifyCounting(OpKind op, const Values& operands, ElementType result);
   Value* ViewOfPiece(const Op& assemble, const Dims& dims, const AffineIndex& layout);
 
   Function& function_;

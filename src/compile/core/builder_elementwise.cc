@@ -73,6 +73,18 @@ bool IsRightIdentity(OpKind op, const Value* operand) {
   }
 }
 
+// The value as an affine function of its coordinates, if it is an iota, a view of one, or a small constant.
+std::optional<AffineIndex> AsCounting(Value* value) {
+  if (!IsInteger(value->type.element())) return std::nullopt;
+  if (const std::optional<Scalar> splat = SplatOf(value); splat && splat->AsInt() >= 0 && splat->AsInt() < INT32_MAX) {
+    return AffineIndex{splat->AsInt(), Dims(value->type.rank(), 0)};
+  }
+  const Op* view = ProducedBy(value, kView);
+  const Value* base = view != nullptr ? view->operands[0] : value;
+  if (ProducedBy(base, kIota) == nullptr || base->type.element_count() > INT32_MAX) return std::nullopt;
+  return view != nullptr ? LayoutOf(*view) : AffineIndex::Dense(value->type.dims());
+}
+
 }  // namespace
 
 Value* Builder::Apply(OpKind op, Values operands) {
@@ -154,6 +166,7 @@ Value* Builder::EmitElementwise(OpKind op, const Values& operands, ElementType r
   if (const std::optional<Literal> folded = FoldConstants(op, operands, type)) return Constant(*folded);
   if (simplify_) {
     if (Value* simpler = SimplifyArithmetic(op, operands)) return simpler;
+    if (Value* counting = SimplifyCounting(op, operands, result)) return counting;
     if (Value* smaller = ApplyBeforeBroadcast(op, operands, result)) return smaller;
   }
   return EmitOne(op, operands, type);
@@ -177,6 +190,32 @@ Value* Builder::SimplifyArithmetic(OpKind op, const Values& operands) {
     return Apply(kMultiply, {a, Number(constant->type(), 1 / constant->AsDouble())});
   }
   return nullptr;
+}
+
+// Sums and multiples of iotas, such as the counters of JAX's random numbers, are views of one longer iota.
+Value* Builder::SimplifyCounting(OpKind op, const Values& operands, ElementType result) {
+  if (!IsInteger(result) || !IsWide(result) || operands.size() > 2) return nullptr;
+  std::optional<AffineIndex> a = AsCounting(operands.front());
+  std::optional<AffineIndex> b = a ? AsCounting(operands.back()) : std::nullopt;
+  if (!b) return nullptr;
+  const Dims& dims = operands[0]->type.dims();
+  if (op == kMultiply && SplatOf(operands[0])) std::swap(a, b);
+  const bool has_constant =
+      SplatOf(operands[op == kMultiply && SplatOf(operands[0]) ? 0 : operands.size() - 1]).has_value();
+  if (op == kShiftRightLogical && has_constant && b->offset >= 31) return Zeros(Type(result, dims));
+
+  if (op == kAdd) {
+    a->offset += b->offset;
+    for (size_t i = 0; i < dims.size(); ++i) a->strides[i] += b->strides[i];
+  } else if (op == kMultiply && has_constant) {
+    a->offset *= b->offset;
+    for (int64_t& stride : a->strides) stride *= b->offset;
+  } else if (op != kConvert) {
+    return nullptr;
+  }
+  const int64_t length = a->Highest(dims) + 1;
+  if (length > INT32_MAX) return nullptr;
+  return View(EmitOne(kIota, {}, Type(result, {std::max<int64_t>(length, 2)})), dims, *a);
 }
 
 // Where every operand repeats along a dimension so does the result, which is then computed once and broadcast.

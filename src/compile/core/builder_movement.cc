@@ -54,13 +54,6 @@ Literal AssembleLiterals(const Type& type, const std::vector<Builder::Piece>& pi
   return {type, std::move(bytes)};
 }
 
-// The coordinate along `axis` of a position in an array of shape `dims`, if that is affine.
-std::optional<AffineIndex> Coordinate(const AffineIndex& index, const Dims& extents, const Dims& dims, size_t axis) {
-  AffineIndex pick{0, Dims(dims.size(), 0)};
-  pick.strides[axis] = 1;
-  return Compose(index, extents, dims, pick).index;
-}
-
 // The corner of the box that `layout` addresses in an array of shape `target`, if it addresses a box.
 std::optional<Dims> BoxStart(const Dims& target, const Dims& box, const AffineIndex& layout) {
   if (box.size() != target.size()) return std::nullopt;
@@ -106,7 +99,7 @@ Value* Builder::ViewOfPiece(const Op& assemble, const Dims& dims, const AffineIn
   const Dims& whole = assemble.type().dims();
   std::vector<AffineIndex> coordinates;
   for (size_t axis = 0; axis < whole.size(); ++axis) {
-    const std::optional<AffineIndex> coordinate = Coordinate(layout, dims, whole, axis);
+    const std::optional<AffineIndex> coordinate = CoordinateOf(layout, dims, whole, axis);
     if (!coordinate) return nullptr;
     coordinates.push_back(*coordinate);
   }
@@ -166,6 +159,10 @@ Value* Builder::Slice(Value* source, int64_t axis, int64_t start, int64_t count,
   return View(source, dims, layout);
 }
 
+Value* Builder::Materialize(Value* value) {
+  return LiteralOf(value) != nullptr ? value : EmitOne(kOptimizationBarrier, {value}, value->type);
+}
+
 Value* Builder::Take(Value* source, Value* offsets, AffineIndex layout) {
   const Dims& dims = offsets->type.dims();
   const Type type = source->type.WithDims(dims);
@@ -181,7 +178,7 @@ Value* Builder::Take(Value* source, Value* offsets, AffineIndex layout) {
 }
 
 Value* Builder::Put(Value* target, Value* offsets, Value* updates, AffineIndex layout, std::optional<OpKind> combiner,
-                    bool unique) {
+                    const Dims& colliding) {
   const Dims& dims = updates->type.dims();
   const ElementType type = target->type.element();
   if (updates->type.element_count() == 0 || target->type.element_count() == 0) return target;
@@ -200,11 +197,11 @@ Value* Builder::Put(Value* target, Value* offsets, Value* updates, AffineIndex l
   }
   if (combiner && !IsWide(type)) {
     const ElementType wide = WideType(type);
-    return Convert(Put(Convert(target, wide), offsets, Convert(updates, wide), layout, combiner, unique), type);
+    return Convert(Put(Convert(target, wide), offsets, Convert(updates, wide), layout, combiner, colliding), type);
   }
   Attributes attributes = LayoutAttributes(layout, dims);
   attributes.Set("combiner", std::string(combiner ? Info(*combiner).name : ""));
-  attributes.Set("unique", unique);
+  attributes.Set("colliding", colliding);
   return EmitOne(kPut, {target, offsets, updates}, target->type, std::move(attributes));
 }
 

@@ -23,7 +23,9 @@ AffineIndex LayoutOf(const Op& op) { return {op.attributes.Int("offset"), op.att
 std::optional<OpKind> CombinerOf(const Op& op) { return OpKindNamed(op.attributes.String("combiner")); }
 
 Strided AsStrided(Value* value) {
-  if (const Op* view = ProducedBy(value, OpKind::kView)) return {view->operands[0], LayoutOf(*view)};
+  const Op* view = ProducedBy(value, OpKind::kView);
+  if (view != nullptr && ProducedBy(view->operands[0], OpKind::kIota) == nullptr)
+    return {view->operands[0], LayoutOf(*view)};
   return {value, AffineIndex::Dense(value->type.dims())};
 }
 

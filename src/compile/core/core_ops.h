@@ -29,7 +29,7 @@ struct Strided {
   Value* base;
   AffineIndex layout;
 };
-// Looks through one view; any other value is its own base.
+// Looks through one view; any other value is its own base. So is a view of an iota, which may be far longer.
 Strided AsStrided(Value* value);
 
 // Whether `op` is a view that keeps every element at its position.

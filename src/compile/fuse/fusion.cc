@@ -211,6 +211,11 @@ class Fuser {
       node.kind = NodeKind::kIndex;
       return id;
     }
+    if (ProducedBy(value, kOptimizationBarrier) != nullptr) {
+      const BufferId buffer = InMemory(value, step);
+      kernel.node(id).buffer = buffer;
+      return id;
+    }
     Uses& uses = uses_[value->id];
     for (const Use& use : std::span(uses).last(may_share ? std::min(uses.size(), kMaxSearchedUses) : 0)) {
       if (use.step == step && use.load != kNoNode && kernel.node(use.load).index == node.index) return use.load;
@@ -464,20 +469,30 @@ class Fuser {
     }
   }
 
+  static AxisSet CollidingAxes(const Op& put, KernelBuilder& kernel) {
+    const Dims& dims = put.operands[2]->type.dims();
+    const Dims strides = RowMajorStrides(dims);
+    AffineIndex colliding{0, Dims(dims.size(), 0)};
+    for (const int64_t dim : put.attributes.Ints("colliding")) colliding.strides[dim] = strides[dim];
+    const NodeId probe = kernel.Add({.index = kernel.DenseIndex(kernel.all_axes())});
+    BERTH_CHECK(kernel.Relayout(probe, dims, colliding));
+    return AxesOf(kernel.node(probe).index);
+  }
+
   void VisitPut(const Op& op) {
     const Value* offsets = op.operands[1];
     const Value* updates = op.operands[2];
     const StepId step = OpenKernel(updates->type.element_count());
     Draft& draft = drafts_[step];
     KernelBuilder& kernel = *draft.kernel;
+    kernel.set_sequential_axes(CollidingAxes(op, kernel));
+    draft.is_scatter = kernel.kernel().sequential_axes != 0;
     const NodeId store = StoreThrough(step, updates, BufferOf(op.result()), LayoutOf(op)).value();
     kernel.node(store).op = CombinerOf(op);
     if (!IsSplatOf(offsets, 0)) {
       const NodeId offset = Request(step, offsets, kernel.DenseIndex(kernel.all_axes()));
       kernel.node(store).inputs[1] = offset;
     }
-    draft.is_scatter = !op.attributes.Bool("unique");
-    if (draft.is_scatter) kernel.set_sequential_axes(kernel.all_axes());
     draft.step.sources.push_back(op.location);
     draft.step.update = {InMemory(op.operands[0], step), BufferOf(op.result())};
     MarkOverwritten(op, step);
@@ -503,6 +518,8 @@ class Fuser {
     MergeAxes(product.extents, std::array{&product.lhs, &product.rhs, &product.result}, no_boundary);
     step.work = std::move(product);
     step.writes = {BufferOf(op.result())};
+    if (op.operands.size() > factors.size()) step.update = {InMemory(op.operands.back(), id), step.writes[0]};
+    MarkOverwritten(op, id);
   }
 
   // A step that reads the op's operands and writes its results, all whole.

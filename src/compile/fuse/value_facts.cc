@@ -39,20 +39,24 @@ bool IsCheap(OpKind op) {
   }
 }
 
+bool KeepsMemory(const Op& op) { return op.kind == kOptimizationBarrier || IsReshape(op); }
+
 }  // namespace
 
 const Value* ThroughReshapes(const Value* value) {
-  while (value->producer != nullptr && IsReshape(*value->producer)) value = value->producer->operands[0];
+  while (value->producer != nullptr && KeepsMemory(*value->producer)) value = value->producer->operands[0];
   return value;
 }
 
 const Value* ThroughViews(const Value* value) {
-  while (const Op* view = ProducedBy(value, kView)) value = view->operands[0];
+  value = ThroughReshapes(value);
+  while (const Op* view = ProducedBy(value, kView)) value = ThroughReshapes(view->operands[0]);
   return value;
 }
 
 std::span<Value* const> OverwrittenOperands(const Op& op) {
   if (op.kind == kWhile) return op.operands;
+  if (op.kind == kContract) return std::span(op.operands).subspan(2);
   return std::span(op.operands).first(op.kind == kPut ? 1 : 0);
 }
 
@@ -81,7 +85,9 @@ void ValueFacts::SurveyElementwise(const Op& op) {
   if (count < kMinRepeatedElements) return;
   Facts result{.is_cheap = true, .op_count = 1};
   for (const Value* operand : op.operands) {
-    if (SplatOf(operand) || ThroughViews(operand)->type.element_count() * kSmallInputRatio <= count) continue;
+    const Value* base = ThroughViews(operand);
+    if (SplatOf(base) || ProducedBy(base, kIota) != nullptr || base->type.element_count() * kSmallInputRatio <= count)
+      continue;
     const Facts& facts = facts_[ThroughReshapes(operand)->id];
     const Value* large_input = facts.is_cheap ? facts.large_input : operand;
     if (large_input != nullptr && result.large_input != nullptr && large_input != result.large_input) return;

@@ -91,6 +91,22 @@ AffineIndex WindowLayout(const Windows& windows, const Value* indices, const Aff
   return layout;
 }
 
+// Updates cannot meet if they differ along a dimension of the array that no index moves them along.
+Dims CollidingDims(const Windows& windows, const Value* indices, int array_rank) {
+  const Dims index_dims = windows.IndexDims(indices);
+  const Dims batch_dims =
+      OtherDimensions(std::ssize(index_dims) + std::ssize(windows.window_dims), windows.window_dims);
+  const Dims array_window_dims = windows.ArrayWindowDims(array_rank);
+  Dims colliding;
+  for (size_t i = 0; i < index_dims.size(); ++i) {
+    if (!Contains(windows.indices_batching_dims, index_dims[i])) colliding.push_back(batch_dims[i]);
+  }
+  for (size_t i = 0; i < array_window_dims.size(); ++i) {
+    if (Contains(windows.indexed_dims, array_window_dims[i])) colliding.push_back(windows.window_dims[i]);
+  }
+  return colliding;
+}
+
 // A scatter whose body is not a simple combiner, for updates that go to different positions.
 Values ScatterThroughBody(Lowering& lowering, const Region& body, const Values& targets, Value* offsets,
                           const Values& updates, const AffineIndex& layout) {
@@ -101,7 +117,7 @@ Values ScatterThroughBody(Lowering& lowering, const Region& body, const Values& 
   const Values combined = lowering.MapRegion(body, arguments);
   Values results;
   for (size_t i = 0; i < targets.size(); ++i) {
-    results.push_back(builder.Put(targets[i], offsets, combined[i], layout, std::nullopt, true));
+    results.push_back(builder.Put(targets[i], offsets, combined[i], layout, std::nullopt, {}));
   }
   return results;
 }
@@ -167,7 +183,7 @@ Values LowerDynamicUpdateSlice(Lowering& lowering, const Op& /*op*/, const Value
   const Strided array{operands[0], AffineIndex::Dense(dims)};
   Value* offsets =
       SliceStart(lowering.builder(), std::span(operands).subspan(2), dims, operands[1]->type.dims(), array);
-  return {lowering.builder().Put(operands[0], offsets, operands[1], array.layout, std::nullopt, true)};
+  return {lowering.builder().Put(operands[0], offsets, operands[1], array.layout, std::nullopt, {})};
 }
 
 Values LowerGather(Lowering& lowering, const Op& op, const Values& operands) {
@@ -230,7 +246,8 @@ Values LowerScatter(Lowering& lowering, const Op& op, const Values& operands) {
   const std::optional<OpKind> combiner = SimpleCombiner(body);
   const bool overwrites = count == 1 && body.results[0] == body.arguments[1];
   if (overwrites || (combiner && (combiner == kAdd || !IsComplex(type.element())))) {
-    return {builder.Put(targets[0], offsets, updates[0], layout, combiner, unique)};
+    return {builder.Put(targets[0], offsets, updates[0], layout, combiner,
+                        unique ? Dims() : CollidingDims(windows, indices, type.rank()))};
   }
   if (unique) return ScatterThroughBody(lowering, body, targets, offsets, updates, layout);
   return ScatterInTurn(lowering, body, targets, starts, updates, layout, windows.window_dims);

@@ -66,7 +66,7 @@ Value* Pad(Builder& builder, Value* value, Value* fill, const Padding& padding) 
     AffineIndex layout = AffineIndex::Dense(grown);
     layout.offset = PositionAt(layout, start);
     for (size_t i = 0; i < dims.size(); ++i) layout.strides[i] *= padding.interior[i] + 1;
-    padded = builder.Put(padded, builder.Zeros(Type(ElementType::kI32, dims)), value, layout, std::nullopt, true);
+    padded = builder.Put(padded, builder.Zeros(Type(ElementType::kI32, dims)), value, layout, std::nullopt, {});
   } else if (grown != dims && value->type.element_count() > 0) {
     padded = builder.Overwrite(padded, {value, start});
   }

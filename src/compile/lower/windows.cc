@@ -177,7 +177,12 @@ Values LowerSelectAndScatter(Lowering& lowering, const Op& op, const Values& ope
   if (strides == windows.sizes && Product(windows.counts) * Product(windows.sizes) == Product(padded_dims)) {
     scattered = builder.Reshape(SpreadOverTiles(builder, *combiner, windows, chosen, source, init), padded_dims);
   } else {
-    scattered = builder.Put(builder.Broadcast(init, padded_dims), chosen, source, windows.corners, combiner, false);
+    Dims overlapping;
+    for (int64_t dim = 0; dim < std::ssize(dims); ++dim) {
+      if (windows.sizes[dim] > strides[dim]) overlapping.push_back(dim);
+    }
+    Value* background = builder.Broadcast(init, padded_dims);
+    scattered = builder.Put(background, chosen, source, windows.corners, combiner, overlapping);
   }
   Padding undone = padding;
   for (int64_t& edge : undone.low) edge = -edge;

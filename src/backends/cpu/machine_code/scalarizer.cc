@@ -13,10 +13,12 @@ using enum OpKind;
 
 constexpr int64_t kMaxPoints = 256;
 constexpr int64_t kMaxCopiedBytes = 256;
-// In the time of one scalar op: starting a kernel in tiles, one of its instructions, and a call to the C library.
+// In the time of one scalar op: starting a kernel in tiles, one of its instructions, a call to the C library, and
+// moving a strided element into a tile.
 constexpr int64_t kKernelCost = 150;
 constexpr int64_t kInstructionCost = 20;
 constexpr int64_t kCallCost = 40;
+constexpr int64_t kStridedCost = 4;
 
 bool IsTranscendental(OpKind op) {
   return op == kCosine || op == kErf || op == kExponential || op == kExponentialMinusOne || op == kLog ||
@@ -67,6 +69,10 @@ bool IsWorthScalarizing(const Step& step, const Program& program) {
     if (node.type != ElementType::kBool && !IsWide(node.type)) return false;
     const bool is_call = node.kind == NodeKind::kApply && IsTranscendental(*node.op);
     scalar_cost += kernel->PointCount(WorkAxes(*kernel, node)) * (is_call ? kCallCost : 1);
+    // Vector loops gather and scatter strided elements one at a time, too.
+    const bool is_access = node.kind == NodeKind::kLoad || node.kind == NodeKind::kStore;
+    if (is_access && std::ranges::count(node.index.strides, 1) == 0)
+      tile_cost += kStridedCost * kernel->PointCount(node.axes);
     if (node.kind != NodeKind::kConstant) tile_cost += kInstructionCost + (is_call ? kCallCost : 0);
   }
   return scalar_cost <= tile_cost;

@@ -40,7 +40,8 @@ class ContractionTask final : public Task {
  public:
   ContractionTask(const Step& step, const Contraction& contraction, const Program& program, bool lhs_is_b)
       : product_(lhs_is_b ? ShapeOf(contraction, contraction.rhs, contraction.lhs)
-                          : ShapeOf(contraction, contraction.lhs, contraction.rhs)),
+                          : ShapeOf(contraction, contraction.lhs, contraction.rhs),
+                 step.update ? TileUpdate::kAdd : TileUpdate::kOverwrite),
         a_(program.buffers[step.reads[0]].place),
         b_(program.buffers[step.reads[1]].place),
         c_(program.buffers[step.writes[0]].place) {

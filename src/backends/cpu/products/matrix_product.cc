@@ -22,6 +22,9 @@ constexpr int64_t kMaxBlockRows = 1056;  // A multiple of every tile height.
 constexpr int64_t kMinBlockRows = 48;
 // ...and with no more rows than this, a panel that has contiguous rows is read where it lies.
 constexpr int64_t kMaxRowsWithoutPacking = 24;
+// Each thread that takes this many rows can afford to pack all of B for itself.
+constexpr int64_t kRowsWorthRepacking = 256;
+constexpr int64_t kMinPackedBlock = 8;
 constexpr int64_t kMaxDepthParts = 16;
 
 using Stride = int64_t ProductAxis::*;
@@ -114,6 +117,7 @@ class MatrixProduct<T>::Worker {
     for (int64_t block = first_block; block < end_block; ++block) {
       const int64_t first_depth = SetDepthBlock(block, tile);
       SetPanel(b, first_depth, first_column, tile);
+      PlanPrefetch(b, first_depth, first_column, tile);
       MultiplyRows(tile);
       if (tile.update == TileUpdate::kOverwrite) tile.update = TileUpdate::kAdd;
     }
@@ -144,23 +148,55 @@ class MatrixProduct<T>::Worker {
       tile.b_step = depth_stride;
       return;
     }
-    const auto pack_rows = [&](int64_t row, int64_t row_offset, int64_t rows) {
-      const auto pack_block = [&](int64_t column, int64_t column_offset, int64_t columns) {
-        product_.kernels_.pack(b + row_offset + column_offset, depth_stride, column_stride,
-                               panel_ + row * width + column, width, rows, columns);
-      };
-      ForEachRun(b_columns_, &ProductAxis::b, first_column, tile.columns, pack_block);
-    };
-    ForEachRun(b_depth_, &ProductAxis::b, first_depth, tile.run_count * tile.run_length, pack_rows);
     tile.b = panel_;
     tile.b_step = width;
+    const int64_t depth = tile.run_count * tile.run_length;
+    absl::InlinedVector<ColumnRun, 32> runs;
+    ForEachRun(b_columns_, &ProductAxis::b, first_column, tile.columns,
+               [&](int64_t /*position*/, int64_t offset, int64_t length) {
+                 runs.push_back({offset, length});
+               });
+    // Blocks that are long both ways are copied or transposed whole.
+    if (runs.size() == 1 && b_depth_.back().extent >= std::min(depth, kMinPackedBlock)) {
+      return ForEachRun(b_depth_, &ProductAxis::b, first_depth, depth, [&](int64_t row, int64_t offset, int64_t rows) {
+        product_.kernels_.pack(b + offset + runs[0].offset, depth_stride, column_stride, panel_ + row * width, width,
+                               rows, tile.columns);
+      });
+    }
+    std::array<int64_t, kMaxBlockDepth> row_offsets;
+    FillOffsets(b_depth_, &ProductAxis::b, first_depth, depth, row_offsets.data());
+    product_.kernels_.pack_runs(b, std::span(row_offsets).first(depth), runs, column_stride, panel_, width);
   }
 
-  void MultiplyRows(MatrixTile<T>& tile) const {
+  // Weights come from main memory, and packing would wait for every line of them. So the block that is packed next is
+  // asked for a little at a time, between the tiles of this one.
+  void PlanPrefetch(const T* b, int64_t first_depth, int64_t first_column, const MatrixTile<T>& tile) {
+    ahead_.remaining = 0;
+    if (tile.b != panel_ || b_depth_.size() != 1 || b_columns_.size() != 1) return;
+    const int64_t depth = tile.run_count * tile.run_length;
+    const int64_t depth_stride = b_depth_[0].b;
+    const int64_t column_stride = b_columns_[0].b;
+    const bool is_last_block = first_depth + depth == b_depth_[0].extent;
+    const T* next = is_last_block ? b + (first_column + tile.columns) * column_stride
+                                  : b + (first_depth + depth) * depth_stride + first_column * column_stride;
+    if (column_stride == 1) ahead_ = {next, depth_stride, tile.columns, depth};
+    if (depth_stride == 1) ahead_ = {next, column_stride, depth, tile.columns};
+  }
+
+  void Prefetch(int64_t strips) {
+    constexpr int64_t kLine = kAlignment / sizeof(T);
+    for (; strips > 0 && ahead_.remaining > 0; --strips, --ahead_.remaining, ahead_.start += ahead_.stride) {
+      for (int64_t i = 0; i < ahead_.length; i += kLine) __builtin_prefetch(ahead_.start + i, 0, 2);
+    }
+  }
+
+  void MultiplyRows(MatrixTile<T>& tile) {
     const MatrixKernels<T>& kernels = product_.kernels_;
     const int64_t vectors = CeilDiv(tile.columns, kernels.lanes);
     const int64_t full_height = kernels.tile_rows[vectors - 1];
+    const int64_t strips_per_tile = CeilDiv(ahead_.remaining * full_height, row_count_);
     for (int64_t row = 0; row < row_count_;) {
+      Prefetch(strips_per_tile);
       // A tile of one or two rows would wait on its own sums, so the last two tiles share what is left.
       const int64_t remaining = row_count_ - row;
       int64_t height = std::min(remaining, full_height);
@@ -177,6 +213,13 @@ class MatrixProduct<T>::Worker {
   const ProductAxes b_depth_;
   const ProductAxes b_columns_;
   T* const panel_;
+  // Contiguous strips of B that are still to be prefetched.
+  struct {
+    const T* start;
+    int64_t stride;
+    int64_t length;
+    int64_t remaining;
+  } ahead_ = {};
   int64_t first_row_ = -1;
   int64_t row_count_ = 0;
   std::array<int64_t, kMaxBlockRows> a_row_offsets_;
@@ -210,11 +253,14 @@ void MatrixProduct<T>::ChooseDepthBlocks() {
   runs_per_block_ = CeilDiv(run_count_, CeilDiv(run_count_, std::max<int64_t>(block_depth / run_length_, 1)));
   block_count_ = CeilDiv(run_count_, runs_per_block_) * blocks_per_run_;
 
+  if (update_ != TileUpdate::kOverwrite) return;
   const int64_t pieces = batch_count_ * panel_count_ * CeilDiv(row_count_, 4 * kMinBlockRows);
-  if (update_ == TileUpdate::kOverwrite && pieces < kMaxDepthParts / 2) {
-    depth_parts_ =
-        static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(block_count_ / 4, 1, kMaxDepthParts)));
-  }
+  int64_t parts = pieces < kMaxDepthParts / 2 ? block_count_ / 4 : 1;
+  // The gradient of a layer's weights is summed over the batch, each half of which one core made and still holds.
+  const bool sums_over_batch = batch_count_ == 1 && shape_.depth.back().a != 1 &&
+                               (row_count_ + column_count_) * depth >= 4 * row_count_ * column_count_;
+  if (sums_over_batch && block_count_ >= 4) parts = std::max<int64_t>(parts, 2);
+  depth_parts_ = static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(parts, 1, kMaxDepthParts)));
 }
 
 template <typename T>
@@ -227,6 +273,11 @@ void MatrixProduct<T>::Run(const T* a, const T* b, T* c, ThreadPool& pool) const
   // Rows are cut further while that evens out the threads' shares.
   const int64_t other_pieces = depth_parts_ * batch_count_ * panel_count_;
   int64_t row_blocks = CeilDiv(row_count_, kMaxBlockRows);
+  // The kernels before and after share out the rows. Doing the same leaves a tall matrix in the caches that it is in.
+  if (depth_parts_ * batch_count_ == 1 &&
+      row_count_ >= std::min(column_count_, kRowsWorthRepacking * pool.thread_count())) {
+    row_blocks = std::max(row_blocks, std::min(RoundUp(row_blocks, pool.thread_count()), row_count_ / kMinBlockRows));
+  }
   const auto is_uneven = [&] {
     const int64_t pieces = other_pieces * row_blocks;
     return pieces % pool.thread_count() != 0 && pieces < 8 * pool.thread_count();

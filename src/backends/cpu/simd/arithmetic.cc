@@ -45,6 +45,33 @@ HWY_INLINE auto IsAtMost(V a, V b) {
   }
 }
 
+// A double holds a 32-bit quotient closely enough for it to be rounded down exactly. Unsigned numbers are shifted by
+// 2^31 on the way, since only signed ones convert.
+template <class D, class V>
+HWY_INLINE V DivideHalf(D d, V a, V b) {
+  const hn::Rebind<double, D> doubles;
+  const hn::RebindToSigned<D> signed_d;
+  constexpr bool kIsSigned = hwy::IsSigned<hn::TFromD<D>>();
+  const V flip = hn::Set(d, kIsSigned ? 0 : 0x80000000);
+  const auto shift = hn::Set(doubles, kIsSigned ? 0 : 0x1p31);
+  const auto dividend = hn::Add(hn::PromoteTo(doubles, hn::BitCast(signed_d, hn::Xor(a, flip))), shift);
+  const auto divisor = hn::Add(hn::PromoteTo(doubles, hn::BitCast(signed_d, hn::Xor(b, flip))), shift);
+  const auto quotient = hn::Sub(hn::Trunc(hn::Div(dividend, divisor)), shift);
+  return hn::Xor(hn::BitCast(d, hn::DemoteTo(signed_d, quotient)), flip);
+}
+
+template <class D, class V>
+HWY_INLINE V Divide32(D d, V a, V b) {
+  const hn::Half<D> half;
+  V quotient = hn::Combine(d, DivideHalf(half, hn::UpperHalf(half, a), hn::UpperHalf(half, b)),
+                           DivideHalf(half, hn::LowerHalf(half, a), hn::LowerHalf(half, b)));
+  const V all_ones = hn::Not(hn::Zero(d));
+  if constexpr (hwy::IsSigned<hn::TFromD<D>>()) quotient = hn::IfThenElse(hn::Eq(b, all_ones), hn::Neg(a), quotient);
+  return hn::IfThenElse(hn::Eq(b, hn::Zero(d)), all_ones, quotient);
+}
+
+BERTH_VECTOR_OP(Divide32Op, CostlyOp, (D d, V a, V b), Divide32(d, a, b))
+BERTH_VECTOR_OP(Remainder32Op, CostlyOp, (D d, V a, V b), hn::Sub(a, hn::Mul(Divide32(d, a, b), b)))
 BERTH_VECTOR_OP(AbsOp, CheapOp, (D, V a), hn::Abs(a))
 BERTH_VECTOR_OP(CeilOp, CheapOp, (D, V a), hn::Ceil(a))
 BERTH_VECTOR_OP(DivideOp, CheapOp, (D, V a, V b), hn::Div(a, b))
@@ -155,6 +182,12 @@ TileFunction FindSignedOp(OpKind op) {
   return ordering != nullptr ? ordering : FindUnsignedOp<hwy::MakeUnsigned<T>>(op);
 }
 
+template <typename T>
+TileFunction FindDivision(OpKind op, ElementType type) {
+  if (BitWidth(type) != 32) return nullptr;
+  return op == kDivide ? kBinary<Divide32Op, T> : kBinary<Remainder32Op, T>;
+}
+
 TileFunction FindSelect(int element_bytes) {
   if (element_bytes == 1) return Map<SelectOp, uint8_t, uint8_t, uint8_t, uint8_t>;
   if (element_bytes == 2) return Map<SelectOp, uint16_t, uint8_t, uint16_t, uint16_t>;
@@ -166,6 +199,9 @@ TileFunction FindSelect(int element_bytes) {
 
 TileFunction FindVectorOp(OpKind op, ElementType type) {
   if (op == kSelect) return FindSelect(ByteWidth(type));
+  if (IsInteger(type) && (op == kDivide || op == kRemainder)) {
+    return IsSigned(type) ? FindDivision<int32_t>(op, type) : FindDivision<uint32_t>(op, type);
+  }
   // clang-format off
   switch (type) {
     case ElementType::kBool: return FindLogicalOp<uint8_t>(op);

@@ -42,9 +42,8 @@ HWY_INLINE void FillRow(T value, T* to, int64_t count) {
 }
 
 template <typename T>
-void CopyElements(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+HWY_INLINE void CopyElements(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
   for (int64_t row = 0; row < rows; ++row) {
-    HWY_UNROLL(4)
     for (int64_t column = 0; column < columns; ++column) *to.At(row, column) = *from.At(row, column);
   }
 }
@@ -96,10 +95,30 @@ void TransposeBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t colu
   }
 }
 
+// Every second, third or fourth element of a row.
+template <int kStride, typename T>
+void CopyEvery(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  const int64_t whole_columns = columns - columns % kStep;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < whole_columns; column += kStep) {
+      hn::Vec<decltype(d)> v[kStride];
+      if constexpr (kStride == 2) hn::LoadInterleaved2(d, from.At(row, column), v[0], v[1]);
+      if constexpr (kStride == 3) hn::LoadInterleaved3(d, from.At(row, column), v[0], v[1], v[2]);
+      if constexpr (kStride == 4) hn::LoadInterleaved4(d, from.At(row, column), v[0], v[1], v[2], v[3]);
+      hn::StoreU(v[0], d, to.At(row, column));
+    }
+  }
+  CopyElements(from.From(0, whole_columns), to.From(0, whole_columns), rows, columns - whole_columns);
+}
+
 template <typename T>
-void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+HWY_INLINE void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
   if (to.column_stride != 1 && to.row_stride == 1 && rows >= 4) {
-    return CopyBlock(from.Transposed(), to.Transposed(), columns, rows);
+    from = from.Transposed();
+    to = to.Transposed();
+    std::swap(rows, columns);
   }
   if (to.column_stride == 1) {
     if (from.column_stride == 1) {
@@ -111,7 +130,10 @@ void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) 
       return;
     }
     if constexpr (sizeof(T) >= 4) {
-      if (from.row_stride == 1) return TransposeBlock(from, to, rows, columns);
+      if (from.row_stride == 1 && rows * sizeof(T) >= 16) return TransposeBlock(from, to, rows, columns);
+      if (from.column_stride == 2) return CopyEvery<2>(from, to, rows, columns);
+      if (from.column_stride == 3) return CopyEvery<3>(from, to, rows, columns);
+      if (from.column_stride == 4) return CopyEvery<4>(from, to, rows, columns);
     }
   }
   CopyElements(from, to, rows, columns);

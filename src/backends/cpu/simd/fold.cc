@@ -62,13 +62,38 @@ class Terms {
   const std::byte* b_start_;
 };
 
-template <class Op, class D>
+// Down to the first `kLeft` lanes.
+template <class Op, int kLeft = 1, class D>
 HWY_INLINE auto CombineLanes(D /*lanes*/, hn::Vec<D> v) {
-  if constexpr (kLanes<D> == 1) {
+  if constexpr (kLanes<D> == kLeft) {
     return v;
   } else {
     const hn::Half<D> half;
-    return CombineLanes<Op>(half, Op::Apply(half, hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
+    return CombineLanes<Op, kLeft>(half, Op::Apply(half, hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
+  }
+}
+
+// Within each 16-byte block, the lanes of `a` combined in pairs, interleaved with those of `b`.
+template <class Op, class D, class V>
+HWY_INLINE V CombinePairs(D d, V a, V b) {
+  return Op::Apply(d, hn::InterleaveLower(d, a, b), hn::InterleaveUpper(d, a, b));
+}
+
+// Combines the lanes of each of four vectors into out[0..3], sharing the shuffles between them.
+template <class Op, class D, class V>
+HWY_INLINE void CombineFour(D d, const V* totals, hn::TFromD<D>* out, bool is_first) {
+  using T = hn::TFromD<D>;
+  const hn::Full128<T> block;
+  const auto write = [&](V blocks, T* to) HWY_ATTR {
+    const auto result = CombineLanes<Op, kLanes<decltype(block)>>(d, blocks);
+    hn::StoreU(is_first ? result : Op::Apply(block, hn::LoadU(block, to), result), block, to);
+  };
+  if constexpr (sizeof(T) == 4) {
+    write(CombinePairs<Op>(d, CombinePairs<Op>(d, totals[0], totals[2]), CombinePairs<Op>(d, totals[1], totals[3])),
+          out);
+  } else {
+    write(CombinePairs<Op>(d, totals[0], totals[1]), out);
+    write(CombinePairs<Op>(d, totals[2], totals[3]), out + 2);
   }
 }
 
@@ -94,13 +119,9 @@ void FoldColumns(const Instruction& instruction, const Frame& frame) {
     const auto scalar = CombineLanes<Op>(d, total);
     hn::StoreU(is_first ? scalar : Op::Apply(one, hn::LoadU(one, to), scalar), one, to);
   };
-  const auto finish_row = [&](V total, int64_t row) HWY_ATTR {
+  const auto finish_row = [&](V& total, int64_t row) HWY_ATTR {
     if (whole_columns < columns) total = hn::IfThenElse(tail, terms.Into(total, row, whole_columns), total);
-    if (has_one_total) {
-      grand_total = Source::Combine(grand_total, total);
-    } else {
-      write(total, out + row);
-    }
+    if (has_one_total) grand_total = Source::Combine(grand_total, total);
   };
 
   int64_t row = 0;
@@ -112,6 +133,7 @@ void FoldColumns(const Instruction& instruction, const Frame& frame) {
     }
     HWY_UNROLL(4)
     for (int i = 0; i < kWays; ++i) finish_row(totals[i], row + i);
+    if (!has_one_total) CombineFour<Op>(d, totals, out + row, is_first);
   }
   for (; row < rows; ++row) {
     V totals[kWays] = {Source::Identity(), Source::Identity(), Source::Identity(), Source::Identity()};
@@ -121,7 +143,9 @@ void FoldColumns(const Instruction& instruction, const Frame& frame) {
       for (int i = 0; i < kWays; ++i) totals[i] = terms.Into(totals[i], row, column + i * kStep);
     }
     for (; column < whole_columns; column += kStep) totals[0] = terms.Into(totals[0], row, column);
-    finish_row(Source::Combine(Source::Combine(totals[0], totals[1]), Source::Combine(totals[2], totals[3])), row);
+    V total = Source::Combine(Source::Combine(totals[0], totals[1]), Source::Combine(totals[2], totals[3]));
+    finish_row(total, row);
+    if (!has_one_total) write(total, out + row);
   }
   if (has_one_total) write(grand_total, out);
 }

@@ -1,5 +1,7 @@
 #include "backends/cpu/simd/matrix_kernels.h"
 
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/matrix_kernels.cc"
 #include <hwy/foreach_target.h>
@@ -75,6 +77,26 @@ void Pack(const T* from, int64_t row_stride, int64_t column_stride, T* to, int64
   CopyBlock<T>({from, row_stride, column_stride}, {to, to_row_stride, 1}, rows, columns);
 }
 
+// Whole vectors are written, and what spills over a run is put right by the next.
+template <typename T>
+void PackRuns(const T* from, std::span<const int64_t> row_offsets, std::span<const ColumnRun> runs,
+              int64_t column_stride, T* to, int64_t to_row_stride) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  for (const int64_t row_offset : row_offsets) {
+    T* out = std::exchange(to, to + to_row_stride);
+    for (const auto [offset, length] : runs) {
+      const T* const in = from + row_offset + offset;
+      if (column_stride == 1) {
+        for (int64_t i = 0; i < length; i += kStep) hn::StoreU(hn::LoadU(d, in + i), d, out + i);
+      } else {
+        for (int64_t i = 0; i < length; ++i) out[i] = in[i * column_stride];
+      }
+      out += length;
+    }
+  }
+}
+
 template <typename T, int kVectors = 1, int kRows = 1>
 void AddKernels(MatrixKernels<T>& kernels) {
   kernels.tile_rows[kVectors - 1] = kRows;
@@ -90,7 +112,8 @@ template <typename T>
 const MatrixKernels<T>* KernelsOfType() {
   static const MatrixKernels<T> kernels = [] {
     constexpr int64_t kStep = kLanes<hn::ScalableTag<T>>;
-    MatrixKernels<T> table{.lanes = kStep, .panel_width = kStep * kVectorsPerRow, .pack = Pack<T>};
+    MatrixKernels<T> table{
+        .lanes = kStep, .panel_width = kStep * kVectorsPerRow, .pack = Pack<T>, .pack_runs = PackRuns<T>};
     AddKernels(table);
     return table;
   }();

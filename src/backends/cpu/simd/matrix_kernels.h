@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace berth::cpu {
 
@@ -30,6 +31,11 @@ struct MatrixTile {
   TileUpdate update;
 };
 
+struct ColumnRun {
+  int64_t offset;
+  int64_t length;
+};
+
 template <typename T>
 struct MatrixKernels {
   static constexpr int kMaxRows = 8;
@@ -46,6 +52,9 @@ struct MatrixKernels {
   // Copies `rows` by `columns` elements with any strides into contiguous rows.
   void (*pack)(const T* from, int64_t row_stride, int64_t column_stride, T* to, int64_t to_row_stride, int64_t rows,
                int64_t columns);
+  // The same for rows at any offsets, each made of the same runs of columns. It may write a vector past the last row.
+  void (*pack_runs)(const T* from, std::span<const int64_t> row_offsets, std::span<const ColumnRun> runs,
+                    int64_t column_stride, T* to, int64_t to_row_stride);
 };
 
 // For float and double.

@@ -165,7 +165,7 @@ TileFunction FindScatter(ElementType type, ElementType offset_type, std::optiona
   });
 }
 
-TileFunction FindIndex(ElementType type) { return type == ElementType::kI32 ? Index<uint32_t> : Index<uint64_t>; }
+TileFunction FindIndex(ElementType type) { return ByteWidth(type) == 4 ? Index<uint32_t> : Index<uint64_t>; }
 
 }  // namespace berth::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

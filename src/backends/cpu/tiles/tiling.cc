@@ -31,7 +31,7 @@ constexpr int64_t kMaxPieces = 16;
 // Rough costs, in cycles.
 constexpr double kCallCost = 15;
 constexpr double kRowCost = 2;
-constexpr double kLaneSumCost = 6;
+constexpr double kLaneSumCost = 2;
 
 double CostPerVector(const Node& node) {
   if (node.kind != NodeKind::kApply) return 1;
@@ -223,7 +223,7 @@ class TilingChooser {
     }
     const bool spans_lines = std::abs(column_stride) * width >= kVectorBytes;
     if (row_stride == 1 && rows >= 4) {
-      return kCallCost + elements / 4 + (spans_lines ? 2 * kRowCost * static_cast<double>(columns) : 0);
+      return kCallCost + elements / 3 + (spans_lines ? 2 * kRowCost * static_cast<double>(columns) : 0);
     }
     return kCallCost + elements * (spans_lines ? 3 : 1);
   }
@@ -244,10 +244,14 @@ class TilingChooser {
 
   // Halves the tile along a parallel or a sequential axis, if it can without making the rows short.
   bool Halve(Tiling& tiling, bool sequential, bool may_cut_rows) const {
+    // A scatter waits for cache lines, and has nothing else to share out, so even one line for each thread pays.
+    const bool is_scatter = kernel_.sequential_axes != 0 && !kernel_.Has(NodeKind::kReduce);
+    const bool is_one_piece = IterationCount(tiling.parallel_loops) == 1;
+    const int64_t narrowest =
+        is_scatter && is_one_piece && tiling.tile.columns % kColumnUnit == 0 ? kColumnUnit : kNarrowColumns;
     if (tiling.row_axis != Tiling::kNoAxis && IsSequential(tiling.row_axis) == sequential && tiling.tile.rows > 1) {
       tiling.tile.rows = CeilDiv(tiling.tile.rows, 2);
-    } else if (may_cut_rows && IsSequential(tiling.column_axis) == sequential &&
-               tiling.tile.columns >= 2 * kNarrowColumns) {
+    } else if (may_cut_rows && IsSequential(tiling.column_axis) == sequential && tiling.tile.columns >= 2 * narrowest) {
       tiling.tile.columns = RoundUp(CeilDiv(tiling.tile.columns, 2), kColumnUnit);
     } else {
       return false;

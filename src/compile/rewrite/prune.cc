@@ -1,0 +1,130 @@
+#include "compile/rewrite/prune.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "compile/core/builder.h"
+#include "compile/rewrite/products.h"
+#include "compile/rewrite/seams.h"
+#include "compile/rewrite/use_counts.h"
+
+namespace berth {
+namespace {
+
+using enum OpKind;
+
+class Pruner {
+ public:
+  Pruner(const Function& source, Function& result, bool simplify)
+      : simplify_(simplify),
+        builder_(result, simplify),
+        uses_(source),
+        seams_(builder_, uses_),
+        copies_(source.value_count()) {
+    for (const Value* argument : source.body.arguments) copies_[argument->id] = builder_.Parameter(argument->type);
+    CopyOps(source.body);
+    result.body.results = CopiesOf(source.body.results);
+  }
+
+ private:
+  bool IsUsed(const Value* value) const { return uses_[value] > 0; }
+
+  Values CopiesOf(const Values& values) const {
+    Values copies;
+    for (const Value* value : values) copies.push_back(copies_[value->id]);
+    return copies;
+  }
+
+  // The positions of the results of a loop or a branch that it still has to compute.
+  std::vector<size_t> KeptResults(const Op& op) const {
+    std::vector<size_t> kept;
+    for (size_t i = 0; i < op.results.size(); ++i) {
+      if (IsUsed(op.results[i]) && !uses_.IsInvariant(op.results[i])) kept.push_back(i);
+    }
+    return kept;
+  }
+
+  Values CopiesAt(const Values& values, const std::vector<size_t>& positions) const {
+    Values copies;
+    for (const size_t i : positions) copies.push_back(copies_[values[i]->id]);
+    return copies;
+  }
+
+  void SetCopiesAt(const Values& values, const std::vector<size_t>& positions, const Values& copies) {
+    for (size_t i = 0; i < positions.size(); ++i) copies_[values[positions[i]]->id] = copies[i];
+  }
+
+  void CopyOps(const Region& region) {
+    for (const Op* op : region.ops) {
+      if (!HasEffect(*op) && std::ranges::none_of(op->results, [&](const Value* value) { return IsUsed(value); })) {
+        continue;
+      }
+      builder_.set_location(op->location);
+      if (op->kind == kWhile) {
+        CopyLoop(*op);
+      } else if (op->kind == kCase) {
+        CopyBranches(*op);
+      } else {
+        const Values results = Copy(*op, CopiesOf(op->operands));
+        for (size_t i = 0; i < results.size(); ++i) copies_[op->results[i]->id] = results[i];
+      }
+    }
+  }
+
+  Values Copy(const Op& op, const Values& operands) {
+    if (simplify_) {
+      for (const auto rewrite : {WriteProductTransposed, AccumulateProduct, TransposeWeightsOnce}) {
+        if (Value* rewritten = rewrite(builder_, uses_, op, operands)) return {rewritten};
+      }
+      if (Value* rewritten = seams_.Rewrite(op, operands)) return {rewritten};
+    }
+    return builder_.Rebuild(op, operands);
+  }
+
+  void CopyLoop(const Op& loop) {
+    const std::vector<size_t> kept = KeptResults(loop);
+    for (size_t i = 0; i < loop.operands.size(); ++i) {
+      Value* initial = copies_[loop.operands[i]->id];
+      copies_[loop.results[i]->id] = initial;
+      for (const Region& region : loop.regions) copies_[region.arguments[i]->id] = initial;
+    }
+    if (kept.empty() && !HasEffect(loop)) return;
+    const auto condition = [&](const Values& carried) {
+      SetCopiesAt(loop.regions[0].arguments, kept, carried);
+      CopyOps(loop.regions[0]);
+      return CopiesOf(loop.regions[0].results);
+    };
+    const auto body = [&](const Values& carried) {
+      SetCopiesAt(loop.regions[1].arguments, kept, carried);
+      CopyOps(loop.regions[1]);
+      return CopiesAt(loop.regions[1].results, kept);
+    };
+    SetCopiesAt(loop.results, kept, builder_.While(CopiesAt(loop.operands, kept), condition, body));
+  }
+
+  void CopyBranches(const Op& op) {
+    const std::vector<size_t> kept = KeptResults(op);
+    const auto branch = [&](int i) {
+      CopyOps(op.regions[i]);
+      return CopiesAt(op.regions[i].results, kept);
+    };
+    SetCopiesAt(op.results, kept,
+                builder_.Case(copies_[op.operands[0]->id], static_cast<int>(op.regions.size()), branch));
+  }
+
+  const bool simplify_;
+  Builder builder_;
+  const UseCounts uses_;
+  SeamCutter seams_;
+  std::vector<Value*> copies_;
+};
+
+}  // namespace
+
+Function Prune(const Function& function, bool simplify) {
+  Function result;
+  const Pruner pruner(function, result, simplify);
+  return result;
+}
+
+}  // namespace berth
