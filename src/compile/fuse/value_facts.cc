@@ -39,6 +39,18 @@ bool IsCheap(OpKind op) {
   }
 }
 
+// At most; a view may repeat elements, and may leave some out.
+int64_t ElementsRead(const Value* value) {
+  int64_t count = value->type.element_count();
+  if (const Op* view = ProducedBy(value, kView)) {
+    const Dims& strides = view->attributes.Ints("strides");
+    for (size_t i = 0; i < strides.size(); ++i) {
+      if (strides[i] == 0) count /= value->type.dims()[i];
+    }
+  }
+  return std::min(count, ThroughViews(value)->type.element_count());
+}
+
 bool KeepsMemory(const Op& op) { return op.kind == kOptimizationBarrier || IsReshape(op); }
 
 }  // namespace
@@ -86,7 +98,7 @@ void ValueFacts::SurveyElementwise(const Op& op) {
   Facts result{.is_cheap = true, .op_count = 1};
   for (const Value* operand : op.operands) {
     const Value* base = ThroughViews(operand);
-    if (SplatOf(base) || ProducedBy(base, kIota) != nullptr || base->type.element_count() * kSmallInputRatio <= count)
+    if (SplatOf(base) || ProducedBy(base, kIota) != nullptr || ElementsRead(operand) * kSmallInputRatio <= count)
       continue;
     const Facts& facts = facts_[ThroughReshapes(operand)->id];
     const Value* large_input = facts.is_cheap ? facts.large_input : operand;

@@ -1,5 +1,7 @@
 // Matrix products and convolutions. Each is a sum of products of two views over one set of axes.
 #include "base/error.h"
+#include "base/math.h"
+#include "compile/core/points.h"
 #include "compile/core/scalar_ops.h"
 #include "compile/lower/lowering.h"
 
@@ -12,6 +14,9 @@ using enum OpKind;
 constexpr int64_t kMaxUnrolledTaps = 32;
 // With so few terms in each sum, a product is bound by writing its result, which fusion can avoid.
 constexpr int64_t kMinContractionDepth = 5;
+
+// Each phase of a transposed convolution is a product of its own.
+constexpr int64_t kMaxPhases = 16;
 
 struct Axis {
   int64_t extent;
@@ -116,18 +121,133 @@ Value* Dot(Lowering& lowering, const Op& op, const Values& operands, const DotDi
   return Emit(lowering, sum, dims, op.type().element());
 }
 
-Value* PadConvolutionInput(Builder& builder, const Op& op, Value* input, const Dims& edges) {
-  const Dims& spatial = op.attributes.Ints("input_spatial_dimensions");
+// What a convolution does along one spatial dimension.
+struct Window {
+  int64_t low;
+  int64_t high;
+  int64_t input_dilation;
+  int64_t step;
+  int64_t dilation;
+  // The kernel's taps, in the order that they meet the input, as positions in the kernel.
+  int64_t taps;
+  int64_t first_tap;
+  int64_t tap_stride;
+};
+
+// A dimension of an operand, as its size and its stride.
+std::pair<int64_t, int64_t> Dimension(const Value* value, int64_t dim) {
+  return {value->type.dim(dim), RowMajorStrides(value->type.dims())[dim]};
+}
+
+std::vector<Window> WindowsOf(const Attributes& attributes, const Value* kernel, const Dims& edges) {
+  const Dims& spatial = attributes.Ints("kernel_spatial_dimensions");
   if (edges.size() != 2 * spatial.size()) throw InvalidArgument("the padding {} has the wrong size", ToString(edges));
-  const Padding spatial_padding = WindowPadding(edges, op.attributes.Ints("lhs_dilation"));
+  std::vector<Window> windows;
+  for (size_t i = 0; i < spatial.size(); ++i) {
+    const auto [taps, stride] = Dimension(kernel, spatial[i]);
+    const bool is_reversed = attributes.Ints("window_reversal")[i] != 0;
+    windows.push_back({.low = edges[2 * i],
+                       .high = edges[2 * i + 1],
+                       .input_dilation = attributes.Ints("lhs_dilation")[i],
+                       .step = attributes.Ints("window_strides")[i],
+                       .dilation = attributes.Ints("rhs_dilation")[i],
+                       .taps = taps,
+                       .first_tap = is_reversed ? (taps - 1) * stride : 0,
+                       .tap_stride = is_reversed ? -stride : stride});
+  }
+  return windows;
+}
+
+Value* Convolve(Lowering& lowering, const Op& op, Value* input, Value* kernel, const std::vector<Window>& windows) {
+  Builder& builder = lowering.builder();
+  const Attributes& attributes = op.attributes;
+  const Dims& spatial = attributes.Ints("input_spatial_dimensions");
   const Dims none(input->type.rank(), 0);
   Padding padding{none, none, none};
   for (size_t i = 0; i < spatial.size(); ++i) {
-    padding.low[spatial[i]] = spatial_padding.low[i];
-    padding.high[spatial[i]] = spatial_padding.high[i];
-    padding.interior[spatial[i]] = spatial_padding.interior[i];
+    padding.low[spatial[i]] = windows[i].low;
+    padding.high[spatial[i]] = windows[i].high;
+    padding.interior[spatial[i]] = windows[i].input_dilation - 1;
   }
-  return Pad(builder, input, builder.Number(input->type.element(), 0), padding);
+  SumOfProducts sum{Pad(builder, input, builder.Number(input->type.element(), 0), padding), kernel};
+  sum.sums_a_window = true;
+
+  const auto [batch, batch_stride] = Dimension(sum.lhs, attributes.Int("input_batch_dimension"));
+  const auto [features, feature_stride] = Dimension(sum.lhs, attributes.Int("input_feature_dimension"));
+  const auto [inputs, input_stride] = Dimension(sum.rhs, attributes.Int("kernel_input_feature_dimension"));
+  const auto [outputs, output_stride] = Dimension(sum.rhs, attributes.Int("kernel_output_feature_dimension"));
+  const int64_t feature_groups = attributes.Int("feature_group_count");
+  const int64_t batch_groups = attributes.Int("batch_group_count");
+  const int64_t groups = feature_groups * batch_groups;
+  if (features != inputs * feature_groups || batch % batch_groups != 0 || outputs % groups != 0) {
+    throw InvalidArgument("{} and the kernel {} do not divide into {} groups", input->type, sum.rhs->type, groups);
+  }
+
+  // Each group of output features reads its own share of the input's features, or of its batch.
+  const int64_t group_stride = batch_groups > 1 ? batch / batch_groups * batch_stride : inputs * feature_stride;
+  std::vector<std::vector<Axis>> axes_by_dimension(op.type().rank());
+  axes_by_dimension[attributes.Int("output_batch_dimension")] = {{batch / batch_groups, batch_stride, 0}};
+  axes_by_dimension[attributes.Int("output_feature_dimension")] = {
+      {groups, group_stride, outputs / groups * output_stride}, {outputs / groups, 0, output_stride}};
+  sum.summed_axes.push_back({inputs, feature_stride, input_stride});
+
+  for (size_t i = 0; i < spatial.size(); ++i) {
+    const auto [size, stride] = Dimension(sum.lhs, spatial[i]);
+    const Window& window = windows[i];
+    axes_by_dimension[attributes.Ints("output_spatial_dimensions")[i]] = {
+        {WindowCount(size, window.taps, window.step, window.dilation), window.step * stride, 0}};
+    sum.summed_axes.push_back({window.taps, window.dilation * stride, window.tap_stride});
+    sum.rhs_offset += window.first_tap;
+  }
+
+  Dims dims;
+  for (const std::vector<Axis>& axes : axes_by_dimension) {
+    dims.push_back(1);
+    for (const Axis& axis : axes) {
+      dims.back() *= axis.extent;
+      sum.result_axes.push_back(axis);
+    }
+  }
+  std::ranges::stable_sort(sum.summed_axes, std::greater<>(), &Axis::lhs_stride);
+  return Emit(lowering, sum, dims, op.type().element());
+}
+
+// Of the results of a dilated input, those at `phase`, `phase` + d, `phase` + 2d... all meet its elements with the same
+// taps, and its zeros with the others. This is the window that computes them from the input as it is.
+Window PhaseWindow(const Window& whole, int64_t phase, int64_t size, int64_t result_size) {
+  const int64_t dilation = whole.input_dilation;
+  const int64_t skipped = ((whole.low - phase) % dilation + dilation) % dilation;
+  Window window{.low = (whole.low - phase - skipped) / dilation, .input_dilation = 1, .step = 1, .dilation = 1};
+  window.taps = CeilDiv(std::max<int64_t>(whole.taps - skipped, 0), dilation);
+  window.first_tap = whole.first_tap + skipped * whole.tap_stride;
+  window.tap_stride = dilation * whole.tap_stride;
+  window.high = CeilDiv(std::max<int64_t>(result_size - phase, 0), dilation) + window.taps - 1 - size - window.low;
+  return window;
+}
+
+// A transposed convolution, or the gradient of a strided one, without multiplying by the zeros in its dilated input.
+Value* ConvolveInPhases(Lowering& lowering, const Op& op, Value* input, Value* kernel,
+                        const std::vector<Window>& windows) {
+  Builder& builder = lowering.builder();
+  const Dims sizes = Picked(input->type.dims(), op.attributes.Ints("input_spatial_dimensions"));
+  const Dims& result_spatial = op.attributes.Ints("output_spatial_dimensions");
+  const Dims& dims = op.type().dims();
+  Value* result = builder.Zeros(Type(op.type().element(), dims));
+  ForEachPoint(op.attributes.Ints("lhs_dilation"), [&](const Dims& phase) {
+    std::vector<Window> phase_windows;
+    AffineIndex layout = AffineIndex::Dense(dims);
+    for (size_t i = 0; i < windows.size(); ++i) {
+      const int64_t dim = result_spatial[i];
+      phase_windows.push_back(PhaseWindow(windows[i], phase[i], sizes[i], dims[dim]));
+      if (phase_windows[i].taps == 0 || phase[i] >= dims[dim]) return;
+      layout.offset += phase[i] * layout.strides[dim];
+      layout.strides[dim] *= windows[i].input_dilation;
+    }
+    Value* part = Convolve(lowering, op, input, kernel, phase_windows);
+    result =
+        builder.Put(result, builder.Zeros(part->type.WithElement(ElementType::kI32)), part, layout, std::nullopt, {});
+  });
+  return result;
 }
 
 }  // namespace
@@ -144,60 +264,18 @@ Values LowerDotGeneral(Lowering& lowering, const Op& op, const Values& operands)
 }
 
 Values LowerConvolution(Lowering& lowering, const Op& op, const Values& operands) {
-  Builder& builder = lowering.builder();
-  const Attributes& attributes = op.attributes;
   const ElementType type = ProductType(op, operands);
-  const Dims edges = op.kind == kConvolution ? attributes.Ints("padding") : KnownInts(operands[2]);
-  SumOfProducts sum{PadConvolutionInput(builder, op, builder.Convert(operands[0], type), edges),
-                    builder.Convert(operands[1], type)};
-  sum.sums_a_window = true;
+  Value* input = lowering.builder().Convert(operands[0], type);
+  Value* kernel = lowering.builder().Convert(operands[1], type);
+  const Dims edges = op.kind == kConvolution ? op.attributes.Ints("padding") : KnownInts(operands[2]);
+  const std::vector<Window> windows = WindowsOf(op.attributes, kernel, edges);
 
-  // A dimension of an operand, as its size and its stride.
-  const auto dimension = [](const Value* value, int64_t dim) {
-    return std::pair(value->type.dim(dim), RowMajorStrides(value->type.dims())[dim]);
-  };
-  const auto [batch, batch_stride] = dimension(sum.lhs, attributes.Int("input_batch_dimension"));
-  const auto [features, feature_stride] = dimension(sum.lhs, attributes.Int("input_feature_dimension"));
-  const auto [inputs, input_stride] = dimension(sum.rhs, attributes.Int("kernel_input_feature_dimension"));
-  const auto [outputs, output_stride] = dimension(sum.rhs, attributes.Int("kernel_output_feature_dimension"));
-  const int64_t feature_groups = attributes.Int("feature_group_count");
-  const int64_t batch_groups = attributes.Int("batch_group_count");
-  const int64_t groups = feature_groups * batch_groups;
-  if (features != inputs * feature_groups || batch % batch_groups != 0 || outputs % groups != 0) {
-    throw InvalidArgument("{} and the kernel {} do not divide into {} groups", operands[0]->type, sum.rhs->type,
-                          groups);
-  }
-
-  // Each group of output features reads its own share of the input's features, or of its batch.
-  const int64_t group_stride = batch_groups > 1 ? batch / batch_groups * batch_stride : inputs * feature_stride;
-  std::vector<std::vector<Axis>> axes_by_dimension(op.type().rank());
-  axes_by_dimension[attributes.Int("output_batch_dimension")] = {{batch / batch_groups, batch_stride, 0}};
-  axes_by_dimension[attributes.Int("output_feature_dimension")] = {
-      {groups, group_stride, outputs / groups * output_stride}, {outputs / groups, 0, output_stride}};
-  sum.summed_axes.push_back({inputs, feature_stride, input_stride});
-
-  for (size_t i = 0; i < attributes.Ints("input_spatial_dimensions").size(); ++i) {
-    const auto [size, stride] = dimension(sum.lhs, attributes.Ints("input_spatial_dimensions")[i]);
-    const auto [taps, tap_stride] = dimension(sum.rhs, attributes.Ints("kernel_spatial_dimensions")[i]);
-    const int64_t step = attributes.Ints("window_strides")[i];
-    const int64_t dilation = attributes.Ints("rhs_dilation")[i];
-    const bool is_reversed = attributes.Ints("window_reversal")[i] != 0;
-    axes_by_dimension[attributes.Ints("output_spatial_dimensions")[i]] = {
-        {WindowCount(size, taps, step, dilation), step * stride, 0}};
-    sum.summed_axes.push_back({taps, dilation * stride, is_reversed ? -tap_stride : tap_stride});
-    if (is_reversed) sum.rhs_offset += (taps - 1) * tap_stride;
-  }
-
-  Dims dims;
-  for (const std::vector<Axis>& axes : axes_by_dimension) {
-    dims.push_back(1);
-    for (const Axis& axis : axes) {
-      dims.back() *= axis.extent;
-      sum.result_axes.push_back(axis);
-    }
-  }
-  std::ranges::stable_sort(sum.summed_axes, std::greater<>(), &Axis::lhs_stride);
-  return {Emit(lowering, sum, dims, op.type().element())};
+  const auto is_plain = [](const Window& window) { return window.step == 1 && window.dilation == 1; };
+  const int64_t phases = Product(op.attributes.Ints("lhs_dilation"));
+  const bool has_phases = phases > 1 && phases <= kMaxPhases && std::ranges::all_of(windows, is_plain) &&
+                          op.kind == kConvolution && op.type().is_static() && input->type.element_count() > 0;
+  return {has_phases ? ConvolveInPhases(lowering, op, input, kernel, windows)
+                     : Convolve(lowering, op, input, kernel, windows)};
 }
 
 }  // namespace berth

@@ -13,6 +13,8 @@ namespace {
 
 using enum OpKind;
 
+constexpr size_t kMaxWaitingUpdates = 16;
+
 class Pruner {
  public:
   Pruner(const Function& source, Function& result, bool simplify)
@@ -54,24 +56,34 @@ class Pruner {
     for (size_t i = 0; i < positions.size(); ++i) copies_[values[positions[i]]->id] = copies[i];
   }
 
+  // An update waits until its result is needed. Other readers of the old array then come before it, and it can work
+  // in place.
   void CopyOps(const Region& region) {
+    std::vector<const Op*> waiting;
     for (const Op* op : region.ops) {
       if (!HasEffect(*op) && std::ranges::none_of(op->results, [&](const Value* value) { return IsUsed(value); })) {
         continue;
       }
-      builder_.set_location(op->location);
-      if (op->kind == kWhile) {
-        CopyLoop(*op);
-      } else if (op->kind == kCase) {
-        CopyBranches(*op);
-      } else {
-        const Values results = Copy(*op, CopiesOf(op->operands));
-        for (size_t i = 0; i < results.size(); ++i) copies_[op->results[i]->id] = results[i];
-      }
+      const bool needs_all = !op->regions.empty() || waiting.size() == kMaxWaitingUpdates;
+      std::erase_if(waiting, [&](const Op* update) {
+        const bool is_needed = needs_all || std::ranges::count(op->operands, update->result()) != 0;
+        if (is_needed) CopyOp(*update);
+        return is_needed;
+      });
+      op->kind == kPut&& uses_[op->operands[0]] > 1 ? waiting.push_back(op) : CopyOp(*op);
     }
+    for (const Op* update : waiting) CopyOp(*update);
   }
 
-  Values Copy(const Op& op, const Values& operands) {
+  void CopyOp(const Op& op) {
+    builder_.set_location(op.location);
+    if (op.kind == kWhile) return CopyLoop(op);
+    if (op.kind == kCase) return CopyBranches(op);
+    const Values results = Rewritten(op, CopiesOf(op.operands));
+    for (size_t i = 0; i < results.size(); ++i) copies_[op.results[i]->id] = results[i];
+  }
+
+  Values Rewritten(const Op& op, const Values& operands) {
     if (simplify_) {
       for (const auto rewrite : {WriteProductTransposed, AccumulateProduct, TransposeWeightsOnce}) {
         if (Value* rewritten = rewrite(builder_, uses_, op, operands)) return {rewritten};

@@ -89,26 +89,32 @@ std::vector<ScalarOp> Scalarizer::Take() {
   return std::exchange(ops_, {});
 }
 
+// One point is finished before the next is begun, so that few values are live at a time.
 void Scalarizer::AddKernel(const Kernel& kernel) {
+  const std::vector<int> phases = PhasesOf(kernel);
   std::vector<PointTable> tables;
-  for (const Node& node : kernel.nodes) {
-    PointTable table(kernel, node.axes);
-    ForEachPoint(ExtentsOf(kernel, WorkAxes(kernel, node)), [&](const Dims& point) {
-      std::array<NodeId, 3> inputs = node.inputs;
-      for (NodeId& input : inputs) {
-        if (input != kNoNode) input = tables[input][point];
-      }
-      NodeId& result = table[point];
-      if (node.kind != NodeKind::kReduce) {
-        result = AtPoint(node, inputs, point);
-      } else if (inputs[1] == kNoNode) {
-        result = result == kNoNode ? inputs[0] : Apply(*node.op, node.type, {result, inputs[0], kNoNode});
-      } else {
-        result = Apply(result == kNoNode ? kMultiply : kMultiplyAdd, node.type, {inputs[0], inputs[1], result});
+  for (const Node& node : kernel.nodes) tables.emplace_back(kernel, node.axes);
+  for (int phase = 0; phase <= std::ranges::max(phases); ++phase) {
+    ForEachPoint(kernel.extents, [&](const Dims& point) {
+      const AxisSet moved = AxesOf({.strides = point});
+      for (size_t id = 0; id < tables.size(); ++id) {
+        const Node& node = kernel.nodes[id];
+        if (phases[id] != phase || (moved & ~WorkAxes(kernel, node)) != 0) continue;
+        std::array<NodeId, 3> inputs = node.inputs;
+        for (NodeId& input : inputs) {
+          if (input != kNoNode) input = tables[input][point];
+        }
+        NodeId& result = tables[id][point];
+        result = node.kind == NodeKind::kReduce ? Accumulate(node, inputs, result) : AtPoint(node, inputs, point);
       }
     });
-    tables.push_back(std::move(table));
   }
+}
+
+NodeId Scalarizer::Accumulate(const Node& node, const std::array<NodeId, 3>& inputs, NodeId total) {
+  if (inputs[1] != kNoNode)
+    return Apply(total == kNoNode ? kMultiply : kMultiplyAdd, node.type, {inputs[0], inputs[1], total});
+  return total == kNoNode ? inputs[0] : Apply(*node.op, node.type, {total, inputs[0], kNoNode});
 }
 
 NodeId Scalarizer::AtPoint(const Node& node, const std::array<NodeId, 3>& inputs, const Dims& point) {

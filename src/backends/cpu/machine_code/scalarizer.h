@@ -39,6 +39,7 @@ class Scalarizer {
 
   void AddKernel(const Kernel& kernel);
   void AddCopy(const ProgramBuffer& from, const Place& to);
+  NodeId Accumulate(const Node& node, const std::array<NodeId, 3>& inputs, NodeId total);
   NodeId AtPoint(const Node& node, const std::array<NodeId, 3>& inputs, const Dims& point);
 
   NodeId Push(const ScalarOp& op);

@@ -43,8 +43,18 @@ HWY_INLINE void FillRow(T value, T* to, int64_t count) {
 
 template <typename T>
 HWY_INLINE void CopyElements(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  // Loads go in batches, ahead of the stores that a core might otherwise make them wait for.
+  constexpr int kBatch = 8;
   for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) *to.At(row, column) = *from.At(row, column);
+    int64_t column = 0;
+    for (; column + kBatch <= columns; column += kBatch) {
+      T batch[kBatch];
+      HWY_UNROLL(8)
+      for (int i = 0; i < kBatch; ++i) batch[i] = *from.At(row, column + i);
+      HWY_UNROLL(8)
+      for (int i = 0; i < kBatch; ++i) *to.At(row, column + i) = batch[i];
+    }
+    for (; column < columns; ++column) *to.At(row, column) = *from.At(row, column);
   }
 }
 
@@ -60,7 +70,32 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D d, const hn::TFromD<D>* from, int64_t stride)
   }
 }
 
-// From contiguous columns to contiguous rows. Shuffles are quick only inside 16-byte blocks, so the loads do the rest.
+// As many rows as there are elements in 16 bytes, each one vector long. Shuffles are quick only inside 16-byte blocks,
+// so the loads do the rest.
+template <typename T>
+HWY_INLINE void TransposeVectors(Block<const T> from, Block<T> to) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kSide = 16 / sizeof(T);
+  hn::Vec<decltype(d)> v[kSide];
+  HWY_UNROLL(4)
+  for (int i = 0; i < kSide; ++i) v[i] = LoadBlocks(d, from.At(0, i), kSide * from.column_stride);
+  if constexpr (kSide == 4) {
+    const auto low = hn::InterleaveLower(d, v[0], v[2]);
+    const auto high = hn::InterleaveUpper(d, v[0], v[2]);
+    v[0] = low;
+    v[2] = high;
+    const auto odd_low = hn::InterleaveLower(d, v[1], v[3]);
+    v[3] = hn::InterleaveUpper(d, v[1], v[3]);
+    v[1] = odd_low;
+  }
+  HWY_UNROLL(2)
+  for (int i = 0; i < kSide; i += 2) {
+    hn::StoreU(hn::InterleaveLower(d, v[i], v[i + 1]), d, to.At(i, 0));
+    hn::StoreU(hn::InterleaveUpper(d, v[i], v[i + 1]), d, to.At(i + 1, 0));
+  }
+}
+
+// From contiguous columns to contiguous rows.
 template <typename T>
 void TransposeBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
   const hn::ScalableTag<T> d;
@@ -68,24 +103,12 @@ void TransposeBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t colu
   constexpr int64_t kSide = 16 / sizeof(T);
   const int64_t whole_rows = rows - rows % kSide;
   const int64_t whole_columns = columns - columns % kStep;
-  for (int64_t column = 0; column < whole_columns; column += kStep) {
-    for (int64_t row = 0; row < whole_rows; row += kSide) {
-      hn::Vec<decltype(d)> v[kSide];
-      HWY_UNROLL(4)
-      for (int i = 0; i < kSide; ++i) v[i] = LoadBlocks(d, from.At(row, column + i), kSide * from.column_stride);
-      if constexpr (kSide == 4) {
-        const auto low = hn::InterleaveLower(d, v[0], v[2]);
-        const auto high = hn::InterleaveUpper(d, v[0], v[2]);
-        v[0] = low;
-        v[2] = high;
-        const auto odd_low = hn::InterleaveLower(d, v[1], v[3]);
-        v[3] = hn::InterleaveUpper(d, v[1], v[3]);
-        v[1] = odd_low;
-      }
-      HWY_UNROLL(2)
-      for (int i = 0; i < kSide; i += 2) {
-        hn::StoreU(hn::InterleaveLower(d, v[i], v[i + 1]), d, to.At(row + i, column));
-        hn::StoreU(hn::InterleaveUpper(d, v[i], v[i + 1]), d, to.At(row + i + 1, column));
+  // A band is as high as a cache line is long, so each line that is read is finished with at once.
+  constexpr int64_t kBand = 64 / sizeof(T);
+  for (int64_t band = 0; band < whole_rows; band += kBand) {
+    for (int64_t column = 0; column < whole_columns; column += kStep) {
+      for (int64_t row = band; row < std::min(band + kBand, whole_rows); row += kSide) {
+        TransposeVectors(from.From(row, column), to.From(row, column));
       }
     }
   }

@@ -244,14 +244,10 @@ class TilingChooser {
 
   // Halves the tile along a parallel or a sequential axis, if it can without making the rows short.
   bool Halve(Tiling& tiling, bool sequential, bool may_cut_rows) const {
-    // A scatter waits for cache lines, and has nothing else to share out, so even one line for each thread pays.
-    const bool is_scatter = kernel_.sequential_axes != 0 && !kernel_.Has(NodeKind::kReduce);
-    const bool is_one_piece = IterationCount(tiling.parallel_loops) == 1;
-    const int64_t narrowest =
-        is_scatter && is_one_piece && tiling.tile.columns % kColumnUnit == 0 ? kColumnUnit : kNarrowColumns;
     if (tiling.row_axis != Tiling::kNoAxis && IsSequential(tiling.row_axis) == sequential && tiling.tile.rows > 1) {
       tiling.tile.rows = CeilDiv(tiling.tile.rows, 2);
-    } else if (may_cut_rows && IsSequential(tiling.column_axis) == sequential && tiling.tile.columns >= 2 * narrowest) {
+    } else if (may_cut_rows && IsSequential(tiling.column_axis) == sequential &&
+               tiling.tile.columns >= 2 * kNarrowColumns) {
       tiling.tile.columns = RoundUp(CeilDiv(tiling.tile.columns, 2), kColumnUnit);
     } else {
       return false;

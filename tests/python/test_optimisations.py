@@ -1,0 +1,131 @@
+"""That each optimisation happens, as `berth inspect` shows it, and leaves the result as XLA:CPU has it."""
+
+import sys
+
+import jax
+import jax.numpy as jnp
+import pytest
+from jax import lax
+
+from support import assert_same_as_xla, assert_succeeded, normal, run_berth, run_process
+
+
+@pytest.fixture
+def plan(tmp_path):
+    """The program's steps, each as its first word and its description, and whether it needs temporary memory."""
+
+    def inspect(function, *arguments, **options):
+        assert_same_as_xla(jax.jit(function), *arguments, tolerance=2e-4)
+        exported = jax.export.export(jax.jit(function, **options), platforms=["berth"])(*arguments)
+        (tmp_path / "model").write_bytes(exported.mlir_module_serialized)
+        process = run_berth("inspect", tmp_path / "model")
+        assert_succeeded(process)
+        listing = process.stdout.split("Kernels on cpu:0\n")[1].split("Memory\n")[0]
+        return Plan(listing.splitlines(), "temporaries  0 B" not in process.stdout)
+
+    return inspect
+
+
+class Plan:
+    def __init__(self, lines, has_temporaries):
+        self.lines, self.has_temporaries = lines, has_temporaries
+        self.kinds = [line.split()[0] for line in lines]
+        self.in_loop = [line.strip() for line in lines if line.startswith("    ")]
+
+
+def attention_weights(scores):
+    return jax.nn.softmax(jnp.where(jnp.tri(len(scores), dtype=bool), scores / 8, -1e9))
+
+
+def layer_norm(x):
+    return (x - x.mean(-1, keepdims=True)) * lax.rsqrt(x.var(-1, keepdims=True) + 1e-5)
+
+
+def pair_forces(x):
+    offsets = x[None, :, :3] - x[:, None, :3]
+    return (offsets * lax.rsqrt((offsets**2).sum(-1, keepdims=True) + 1)).mean(1)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: jnp.tanh(x.T[::-1] * 2 + x[0]).reshape(-1),
+        lambda x: (jnp.exp(x), jnp.exp(x) + 1, jnp.exp(x) * x),
+        lambda x: jax.nn.gelu(x @ x[0]) + 1,
+        lambda x: jnp.sin(x[jnp.arange(200) * 7 % 200]).sum(1),
+        lambda x: jnp.argmax(x, 1),
+        attention_weights,
+        layer_norm,
+        pair_forces,
+    ],
+)
+def test_fuses_into_one_kernel(plan, function):
+    result = plan(function, normal(200, 200))
+    assert result.kinds == ["kernel"]
+    assert not result.has_temporaries
+
+
+def test_products_read_and_write_transposes_in_place(plan):
+    result = plan(
+        lambda a, b: jnp.einsum("qhd,khd->kqh", a, b).transpose(1, 2, 0), normal(40, 3, 20), normal(50, 3, 20)
+    )
+    assert result.kinds == ["product"]
+
+
+def test_a_convolution_is_one_product(plan):
+    result = plan(lambda x, kernel: lax.conv(x, kernel, (2, 1), "VALID"), normal(2, 5, 20, 20), normal(8, 5, 3, 3))
+    assert result.kinds == ["product"]
+    assert not result.has_temporaries
+
+
+def test_running_sums_and_sorts_are_recognised(plan):
+    result = plan(lambda x: (jnp.cumsum(x), jnp.argsort(x)), normal(5000))
+    assert sorted(result.kinds) == ["argsort", "kernel", "scan"]
+
+
+def test_a_loop_updates_its_carry_in_place(plan):
+    def swap_rows(i, x):
+        return x.at[i].set(x[i + 1] + x[0]).at[i + 1].set(x[i])
+
+    result = plan(lambda x: lax.fori_loop(0, 50, swap_rows, x), normal(300, 300))
+    assert not [line for line in result.in_loop if "360000 bytes" in line]
+
+
+def test_donated_arguments_are_updated_in_place(plan):
+    result = plan(lambda x, y: (x.at[3].add(1), y * 2), normal(300, 300), normal(300, 300), donate_argnums=(0, 1))
+    assert "copy" not in result.kinds
+    assert not result.has_temporaries
+
+
+def test_work_that_does_not_change_leaves_the_loop(plan):
+    result = plan(lambda x, y: lax.fori_loop(0, 9, lambda _, x: x * jnp.cos(y), x), normal(5000), normal(5000))
+    assert "cosine" in "".join(result.lines)
+    assert "cosine" not in "".join(result.in_loop)
+
+
+def test_a_loop_adds_products_to_its_carry_in_place(plan):
+    def gradient(rows):
+        return lax.scan(lambda total, x: (total + x.T @ x, None), jnp.zeros((64, 64)), rows)[0]
+
+    assert not [line for line in plan(gradient, normal(9, 16, 64)).in_loop if "4096" in line]
+
+
+@pytest.mark.parametrize(
+    "stencil",
+    [
+        lambda u: sum(jnp.roll(u, shift, axis) for shift in (-1, 1) for axis in (0, 1)) - 4 * u,
+        lambda u: (lambda p: p[2:, 1:-1] + p[:-2, 1:-1] + p[1:-1, 2:] + p[1:-1, :-2])(jnp.pad(u, 1)),
+        lambda u: u.at[1:-1, 1:-1].set(u[2:, 1:-1] + u[:-2, 1:-1]),
+    ],
+)
+def test_stencils_copy_nothing(plan, stencil):
+    assert not plan(stencil, normal(200, 300)).has_temporaries
+
+
+@pytest.mark.parametrize("instruction_set", ["sse4", "avx2"])
+def test_older_instruction_sets_give_the_same_results(instruction_set, request):
+    tests = [request.path.with_name("test_elementwise.py"), request.path.with_name("test_random_programs.py")]
+    tests += [f"{request.path.with_name('test_ops.py')}::test_matrix_products_in_every_layout"]
+    environment = {"BERTH_CPU_ISA": instruction_set, "RANDOM_PROGRAMS": "1000:1030"}
+    process = run_process([sys.executable, "-m", "pytest", "-q", *tests], environment)
+    assert process.returncode == 0, process.stdout
