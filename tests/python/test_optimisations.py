@@ -110,11 +110,16 @@ def test_a_loop_adds_products_to_its_carry_in_place(plan):
     assert not [line for line in plan(gradient, normal(9, 16, 64)).in_loop if "4096" in line]
 
 
+def padded_neighbours(u):
+    padded = jnp.pad(u, 1)
+    return padded[2:, 1:-1] + padded[:-2, 1:-1] + padded[1:-1, 2:] + padded[1:-1, :-2]
+
+
 @pytest.mark.parametrize(
     "stencil",
     [
         lambda u: sum(jnp.roll(u, shift, axis) for shift in (-1, 1) for axis in (0, 1)) - 4 * u,
-        lambda u: (lambda p: p[2:, 1:-1] + p[:-2, 1:-1] + p[1:-1, 2:] + p[1:-1, :-2])(jnp.pad(u, 1)),
+        padded_neighbours,
         lambda u: u.at[1:-1, 1:-1].set(u[2:, 1:-1] + u[:-2, 1:-1]),
     ],
 )
