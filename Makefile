@@ -14,7 +14,8 @@ NEWEST_JAX ?= 0.12.2
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := ccache cmake g++ ninja-build python3-venv libabsl-dev libcli11-dev libflatbuffers-dev libfmt-dev \
-  libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev
+  libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev \
+  libblas-dev liblapack-dev
 LINT_PACKAGES := clang-format-16 clang-tidy-16
 
 PYTHON := $(VENV)/bin/python

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import jax.interpreters.mlir
 from jax._src import array, callback, checkify, debugging, distributed, typing, xla_bridge
 from jax._src.interpreters import mlir
-from jax._src.lax import lax
+from jax._src.lax import lax, linalg
 from jax._src.lib import _profiler
 from jaxlib import _jax, xla_client
 
@@ -30,6 +31,7 @@ def open_client(name: str, library: Path) -> object:
         # For a platform that is not on this list, JAX drops donate_argnums with a warning.
         mlir._platforms_with_donation.append(name)
         _lower_without_fma(name)
+        _lower_to_lapack(name)
         _lower_callbacks(name)
         _share_ffi_handlers(name)
         _support_dlpack(name)
@@ -147,6 +149,20 @@ def _support_dlpack(platform: str) -> None:
         return _dlpack.take(capsule, copy, lambda: to_array(capsule, device, stream, False, *rest))
 
     vars(_jax)["dlpack_managed_tensor_to_buffer"] = take
+
+
+def _lower_to_lapack(platform: str) -> None:
+    """Borrows the rules that emit calls of LAPACK for the CPU. Berth implements those calls itself."""
+    cpu_rules = mlir._platform_specific_lowerings["cpu"]
+    for primitive in (
+        *(linalg.eig_p, linalg.eigh_p, linalg.hessenberg_p, linalg.schur_p, linalg.svd_p, linalg.tridiagonal_p),
+        *(linalg.geqp3_p, linalg.geqrf_p, linalg.householder_product_p, linalg.ormqr_p),
+        *(linalg.lu_p, linalg.tridiagonal_solve_p),
+    ):
+        mlir.register_lowering(primitive, cpu_rules[primitive].rule, platform=platform)
+    # The CPU spells this one out as a loop of scatters, and the GPUs make one call.
+    in_one_call = partial(linalg._lu_pivots_to_permutation_gpu_lowering, target_name_prefix="berth")
+    mlir.register_lowering(linalg.lu_pivots_to_permutation_p, in_one_call, platform=platform)
 
 
 def process_count() -> int:

@@ -7,7 +7,7 @@ berth_library(compile
     fuse/fusion.cc fuse/kernel_builder.cc fuse/value_facts.cc
     lower/calls.cc lower/elementwise.cc lower/host_calls.cc lower/indexing.cc lower/linear_algebra.cc lower/lower.cc lower/movement.cc
     lower/products.cc lower/reductions.cc lower/sorting.cc lower/windows.cc
-    lower/fft.cc
+    lower/custom_call.cc lower/fft.cc lower/lapack_calls.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
     rewrite/products.cc rewrite/prune.cc rewrite/seams.cc rewrite/use_counts.cc
   USES berth_ir)

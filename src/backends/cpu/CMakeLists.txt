@@ -2,7 +2,7 @@ find_package(hwy REQUIRED)
 
 berth_library(cpu_simd
   SOURCES simd/arithmetic.cc simd/convert.cc simd/fold.cc simd/math.cc simd/matrix_kernels.cc simd/move.cc
-    simd/fft_panel.cc
+    simd/fft_panel.cc simd/vector_kernels.cc
   USES berth_compile hwy::hwy
   OWN_FLAGS)
 
@@ -18,12 +18,17 @@ else()
   set(machine_code machine_code/machine_code_none.cc)
 endif()
 
+# The reference builds, linked statically: they start no threads, keep no state and cannot meet another LAPACK in the
+# process. The libblas.a outside blas/ is whichever BLAS the system prefers.
+find_library(LAPACK_ARCHIVE liblapack_pic.a REQUIRED)
+find_file(BLAS_ARCHIVE blas/libblas.a PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE} REQUIRED)
+
 berth_library(cpu
   SOURCES
     cpu_device.cc cpu_program.cc host_memory.cc instruction_set.cc primitives/host_call.cc
     machine_code/code_memory.cc ${machine_code}
-    fft/fft.cc fft/tables.cc
+    fft/fft.cc fft/tables.cc lapack/blas.cc lapack/lapack.cc lapack/matrices.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc
     products/contraction.cc products/matrix_product.cc
     tiles/scalar_loops.cc tiles/tile_program.cc tiles/tile_schedule.cc tiles/tile_task.cc tiles/tiling.cc
-  USES berth_cpu_simd berth_runtime hwy::hwy_contrib)
+  USES berth_cpu_simd berth_runtime hwy::hwy_contrib ${LAPACK_ARCHIVE} ${BLAS_ARCHIVE})

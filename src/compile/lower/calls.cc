@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "compile/core/core_ops.h"
 #include "compile/lower/host_calls.h"
+#include "compile/lower/lapack_calls.h"
 #include "compile/lower/lowering.h"
 
 namespace berth {
@@ -68,6 +69,7 @@ Values LowerCustomCall(Lowering& lowering, const Op& op, const Values& operands)
     throw InvalidArgument("the arguments' shapes break a constraint that the program was exported with")
         .WithAdvice("Pass arguments whose shapes fit the exported signature, with equal sizes for equal symbols.");
   }
+  if (auto results = LowerLapackCall(lowering, op, operands)) return *results;
   return LowerHostCall(lowering, op, operands);
 }
 

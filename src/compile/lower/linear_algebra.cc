@@ -32,45 +32,50 @@ Value* Widened(Builder& builder, Value* value) { return builder.Convert(value, W
 
 }  // namespace
 
-Values LowerCholesky(Lowering& lowering, const Op& op, const Values& operands) {
-  Builder& builder = lowering.builder();
-  if (operands[0]->type.element_count() == 0) return operands;
-  const bool lower = op.attributes.Bool("lower");
-  Value* a = Widened(builder, lower ? Transposed(builder, operands[0]) : operands[0]);
+Value* Cholesky(Builder& builder, Value* matrices, bool lower) {
+  if (matrices->type.element_count() == 0) return matrices;
+  Value* a = Widened(builder, lower ? Transposed(builder, matrices) : matrices);
   Value* factor = builder.Emit(kCholesky, {a}, {&a->type, 1}, {{"lower", false}})[0];
-  return {builder.Convert(lower ? Transposed(builder, factor) : factor, op.type().element())};
+  return builder.Convert(lower ? Transposed(builder, factor) : factor, matrices->type.element());
 }
 
-Values LowerTriangularSolve(Lowering& lowering, const Op& op, const Values& operands) {
-  Builder& builder = lowering.builder();
-  if (operands[1]->type.element_count() == 0) return {operands[1]};
-  const std::string& transpose_a = op.attributes.String("transpose_a");
-  Value* a = Widened(builder, operands[0]);
-  Value* b = Widened(builder, operands[1]);
-  if (transpose_a == "ADJOINT") a = Conjugated(lowering.Wrap(a));
+Value* TriangularSolve(Builder& builder, Value* triangles, Value* sides, const Attributes& options) {
+  if (sides->type.element_count() == 0) return sides;
+  const std::string& transpose_a = options.String("transpose_a");
+  Value* a = Widened(builder, triangles);
+  Value* b = Widened(builder, sides);
+  if (transpose_a == "ADJOINT") a = Conjugated(Expr(builder, a));
 
   // x a = b is the transpose of a' x' = b'.
-  const bool right_side = !op.attributes.Bool("left_side");
+  const bool right_side = !options.Bool("left_side");
   const bool transposes_a = (transpose_a != "NO_TRANSPOSE") != right_side;
   if (transposes_a) a = Transposed(builder, a);
   if (right_side) b = Transposed(builder, b);
   // An upper triangle with its rows and columns reversed is a lower one.
-  const bool is_upper = op.attributes.Bool("lower") == transposes_a;
+  const bool is_upper = options.Bool("lower") == transposes_a;
   if (is_upper) {
     a = Reversed(builder, Reversed(builder, a, 1), 2);
     b = Reversed(builder, b, 2);
   }
   if (a->type.dims().back() != b->type.dim(b->type.rank() - 2)) {
-    throw InvalidArgument("the sizes of {} and {} do not match", operands[0]->type, operands[1]->type);
+    throw InvalidArgument("the sizes of {} and {} do not match", triangles->type, sides->type);
   }
   const Attributes attributes = {{"left_side", true},
                                  {"lower", true},
                                  {"transpose_a", std::string("NO_TRANSPOSE")},
-                                 {"unit_diagonal", op.attributes.Bool("unit_diagonal")}};
+                                 {"unit_diagonal", options.Bool("unit_diagonal")}};
   Value* x = builder.Emit(kTriangularSolve, {a, b}, {&b->type, 1}, attributes)[0];
   if (is_upper) x = Reversed(builder, x, 2);
   if (right_side) x = Transposed(builder, x);
-  return {builder.Convert(x, op.type().element())};
+  return builder.Convert(x, sides->type.element());
+}
+
+Values LowerCholesky(Lowering& lowering, const Op& op, const Values& operands) {
+  return {Cholesky(lowering.builder(), operands[0], op.attributes.Bool("lower"))};
+}
+
+Values LowerTriangularSolve(Lowering& lowering, const Op& op, const Values& operands) {
+  return {TriangularSolve(lowering.builder(), operands[0], operands[1], op.attributes)};
 }
 
 }  // namespace berth

@@ -92,6 +92,9 @@ Values TopK(Builder& builder, Value* value, int64_t count);
 
 // linear_algebra.cc
 LowerFunction LowerCholesky, LowerTriangularSolve;
+Value* Cholesky(Builder& builder, Value* matrices, bool lower);
+// `options` are the attributes of stablehlo.triangular_solve.
+Value* TriangularSolve(Builder& builder, Value* triangles, Value* sides, const Attributes& options);
 
 // fft.cc
 LowerFunction LowerFft;

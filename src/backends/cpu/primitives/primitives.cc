@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "backends/cpu/lapack/lapack.h"
 #include "backends/cpu/primitives/host_call.h"
 #include "base/error.h"
 
@@ -13,6 +14,7 @@ PrimitiveFunction* FindPrimitive(OpKind op) {
   switch (op) {
     case OpKind::kArgsort:         return RunArgsort;
     case OpKind::kCholesky:        return RunCholesky;
+    case OpKind::kCustomCall:      return RunLapackCall;
     case OpKind::kFft:             return RunFft;
     case OpKind::kScan:            return RunScan;
     case OpKind::kTriangularSolve: return RunTriangularSolve;
@@ -47,7 +49,8 @@ class PrimitiveTask final : public Task {
 }  // namespace
 
 std::unique_ptr<Task> MakePrimitiveTask(const Step& step, const Program& program) {
-  if (std::get<Primitive>(step.work).op == OpKind::kCustomCall) return MakeHostCallTask(step, program);
+  const auto& primitive = std::get<Primitive>(step.work);
+  if (primitive.op == OpKind::kCustomCall && !IsLapackCall(primitive)) return MakeHostCallTask(step, program);
   return std::make_unique<PrimitiveTask>(step, program);
 }
 
