@@ -115,6 +115,10 @@ FUNCTIONS = {
     "tanh": (lax.tanh, np.tanh),
     "sin": (lax.sin, np.sin),
     "cos": (lax.cos, np.cos),
+    "tan": (lax.tan, np.tan),
+    "atan2": (lambda x: lax.atan2(x, x[::-1]), lambda x: np.arctan2(x, x[::-1])),
+    "pow": (lambda x: lax.pow(x, lax.rem(x[::-1], x.dtype.type(9))), lambda x: np.power(x, np.fmod(x[::-1], 9))),
+    "rem": (lambda x: lax.rem(x, x[::-1]), lambda x: np.fmod(x, x[::-1])),
     "rsqrt": (lax.rsqrt, lambda x: 1 / np.sqrt(x)),
     "erf": (lax.erf, lambda x: scipy.special.erf(x.astype(np.float64))),
 }
@@ -122,14 +126,14 @@ FUNCTIONS = {
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_math_is_within_three_ulps(name, dtype):
+def test_math_is_within_a_few_ulps(name, dtype):
     function, exact = FUNCTIONS[name]
     limits = np.finfo(dtype)
     rng = np.random.default_rng(0)
     any_magnitude = np.exp(rng.uniform(np.log(limits.tiny) + 2, np.log(limits.max), 50_000))
     ordinary = [rng.uniform(0, limit, 50_000) for limit in (1, 10, 800, 2e5)]
     x = np.concatenate([any_magnitude, *ordinary, edge_values(dtype)]).astype(dtype)
-    x = np.concatenate([x, -x])
+    x = rng.permutation(np.concatenate([x, -x]))
 
     actual = run_on("berth", jax.jit(function), x)
     with np.errstate(all="ignore"):
@@ -137,5 +141,7 @@ def test_math_is_within_three_ulps(name, dtype):
         rounded = precise.astype(dtype)
         is_special = ~np.isfinite(rounded) | (precise == 0)
         is_normal = ~is_special & (np.abs(rounded) > limits.tiny)
-        assert np.max(np.abs((actual - precise) / np.spacing(rounded))[is_normal]) <= 3
+        assert np.max(np.abs((actual - precise) / np.spacing(rounded))[is_normal]) <= (
+            4 if name in ("tan", "atan2") else 3
+        )
     assert_identical(actual[is_special], rounded[is_special])

@@ -22,7 +22,17 @@ def assert_exact(function, *arguments):
 
 
 @pytest.mark.parametrize(
-    "sizes", [(1, 700, 300), (300, 700, 1), (7, 9, 17), (13, 200, 65), (130, 1000, 70), (1100, 33, 10), (27, 9000, 32)]
+    "sizes",
+    [
+        (1, 700, 300),
+        (3, 700, 300),
+        (300, 700, 1),
+        (7, 9, 17),
+        (13, 200, 65),
+        (130, 1000, 70),
+        (1100, 33, 10),
+        (27, 9000, 32),
+    ],
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32])
 def test_matrix_products_in_every_layout(sizes, dtype):
@@ -31,6 +41,13 @@ def test_matrix_products_in_every_layout(sizes, dtype):
     with jax.enable_x64():
         arguments = a, b, a.T.copy(), b.T.copy()
         assert_exact(lambda a, b, at, bt: (a @ b, at.T @ b, a @ bt.T, (at.T @ bt.T).T), *arguments)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16])
+@pytest.mark.parametrize("depth", [200, 3000])
+def test_products_of_narrow_integers_wrap(dtype, depth):
+    a = np.random.default_rng(0).integers(np.iinfo(dtype).min, np.iinfo(dtype).max, (20, depth), dtype, endpoint=True)
+    assert_exact(lambda a: (a @ a.T, jnp.matmul(a, a.T, preferred_element_type=np.int32)), a)
 
 
 @pytest.mark.parametrize("equation", ["bqhd,bkhd->bhqk", "bqhd,bkhd->kq", "bqhd,bkhe->bdqek", "bqhd,bkhd->bqk"])

@@ -91,6 +91,14 @@ def test_a_loop_updates_its_carry_in_place(plan):
     assert not [line for line in result.in_loop if "360000 bytes" in line]
 
 
+def test_a_branch_updates_in_place(plan):
+    def step(i, x):
+        return lax.cond(i % 3 == 0, lambda x: x.at[i].add(1), lambda x: x, x)
+
+    result = plan(lambda x: lax.fori_loop(0, 50, step, x), normal(300, 300))
+    assert not [line for line in result.in_loop if "360000 bytes" in line]
+
+
 def test_donated_arguments_are_updated_in_place(plan):
     result = plan(lambda x, y: (x.at[3].add(1), y * 2), normal(300, 300), normal(300, 300), donate_argnums=(0, 1))
     assert "copy" not in result.kinds

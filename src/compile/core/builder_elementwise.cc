@@ -1,5 +1,6 @@
 // Elementwise ops: widening, constant folding, and the identities that leave every bit of the result as it was.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/error.h"
@@ -186,6 +187,10 @@ Value* Builder::SimplifyArithmetic(OpKind op, const Values& operands) {
 
   if (IsRightIdentity(op, b)) return a;
   if (op == kPower && IsSplatOf(b, 2)) return Apply(kMultiply, {a, a});
+  if ((op == kDivide || op == kRemainder) && IsUnsigned(constant->type()) && std::has_single_bit(constant->bits())) {
+    if (op == kRemainder) return Apply(kAnd, {a, Integer(constant->type(), constant->AsInt() - 1)});
+    return Apply(kShiftRightLogical, {a, Integer(constant->type(), std::countr_zero(constant->bits()))});
+  }
   if (op == kDivide && IsPowerOfTwo(*constant)) {
     return Apply(kMultiply, {a, Number(constant->type(), 1 / constant->AsDouble())});
   }

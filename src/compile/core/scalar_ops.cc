@@ -42,7 +42,6 @@ ScalarFunction<T> FindFloatFunction(OpKind op) {
     case kNegate:              return [](T a, T, T) { return -a; };
     case kPower:               return [](T a, T b, T) { return std::pow(a, b); };
     case kRemainder:           return [](T a, T b, T) { return std::fmod(a, b); };
-    case kRoundNearestAfz:     return [](T a, T, T) { return std::round(a); };
     case kRoundNearestEven:    return [](T a, T, T) { return std::rint(a); };
     case kRsqrt:               return [](T a, T, T) { return 1 / std::sqrt(a); };
     case kSine:                return [](T a, T, T) { return std::sin(a); };

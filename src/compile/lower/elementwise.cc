@@ -33,6 +33,13 @@ Expr Sign(Expr x) {
   return Select(x > 0, 1, IsUnsigned(x.element()) ? x : Select(x < 0, -1, x));
 }
 
+// The two kinds of rounding differ only on a tie that went towards zero.
+Expr RoundAwayFromZero(Expr value) {
+  const Expr x = value.Convert(WideType(value.element()));
+  const Expr to_even = x.Apply(kRoundNearestEven);
+  return Select(Equal(Abs(x) - Abs(to_even), 0.5), x + (x - to_even), to_even).Convert(value.element());
+}
+
 // Rounds as if the float had only so many bits of exponent and mantissa.
 Expr ReducePrecision(Expr value, int64_t exponent_bits, int64_t mantissa_bits) {
   const Expr x = value.Convert(WideType(value.element()));
@@ -133,6 +140,8 @@ Values LowerElementwise(Lowering& lowering, const Op& op, const Values& operands
       return {IsComplex(type) ? a.Apply(kReal) : a};
     case kReducePrecision:
       return {ReducePrecision(a, op.attributes.Int("exponent_bits"), op.attributes.Int("mantissa_bits"))};
+    case kRoundNearestAfz:
+      return {RoundAwayFromZero(a)};
     case kShiftRightArithmetic:
       return {(AsSigned(a) >> AsSigned(b)).Bitcast(type)};
     case kShiftRightLogical:

@@ -1,6 +1,10 @@
 // Matrix products and convolutions. Each is a sum of products of two views over one set of axes.
+#include <bit>
+#include <limits>
+
 #include "base/error.h"
 #include "base/math.h"
+#include "compile/core/core_ops.h"
 #include "compile/core/points.h"
 #include "compile/core/scalar_ops.h"
 #include "compile/lower/lowering.h"
@@ -15,6 +19,8 @@ constexpr int64_t kMaxUnrolledTaps = 32;
 // With so few terms in each sum, a product is bound by writing its result, which fusion can avoid.
 constexpr int64_t kMinContractionDepth = 5;
 
+constexpr int64_t kMaxDotProducts = 4;
+constexpr int64_t kMinDotLength = 32;
 // Each phase of a transposed convolution is a product of its own.
 constexpr int64_t kMaxPhases = 16;
 
@@ -43,6 +49,32 @@ ElementType ProductType(const Op& op, const Values& operands) {
   return type;
 }
 
+// A matrix with long rows times a few vectors is quickest as that many dot products for each row.
+bool IsFewDotProducts(const SumOfProducts& sum, int64_t rows, int64_t columns) {
+  if (std::min(rows, columns) > kMaxDotProducts || sum.summed_axes.empty()) return false;
+  const Axis& inner = sum.summed_axes.back();
+  const Strided matrix = AsStrided(rows > columns ? sum.lhs : sum.rhs);
+  const Dims& dims = (rows > columns ? sum.lhs : sum.rhs)->type.dims();
+  const AffineIndex along{0, {rows > columns ? inner.lhs_stride : inner.rhs_stride}};
+  if (inner.extent < kMinDotLength) return false;
+  const std::optional<AffineIndex> in_memory = Compose(along, Dims{inner.extent}, dims, matrix.layout).index;
+  return in_memory && in_memory->strides[0] == 1;
+}
+
+// Products of narrow integers are summed exactly by the kernels for floats, as long as no sum can outgrow their digits.
+std::optional<ElementType> ExactFloatType(const Value* lhs, const Value* rhs, int64_t depth) {
+  int bits = std::bit_width(static_cast<uint64_t>(depth - 1));
+  for (const Value* operand : {lhs, rhs}) {
+    const Op* widening = ProducedBy(operand, kConvert);
+    if (widening == nullptr || !IsInteger(operand->type.element())) return std::nullopt;
+    const ElementType type = widening->operands[0]->type.element();
+    if (IsWide(type)) return std::nullopt;
+    bits += BitWidth(type) - (IsSigned(type) ? 1 : 0);
+  }
+  if (bits > std::numeric_limits<double>::digits) return std::nullopt;
+  return bits <= std::numeric_limits<float>::digits ? ElementType::kF32 : ElementType::kF64;
+}
+
 Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dims, ElementType result_type) {
   Builder& builder = lowering.builder();
   Dims dims;
@@ -65,15 +97,17 @@ Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dim
     add(axis);
     depth *= axis.extent;
   }
-  Value* lhs = builder.View(sum.lhs, dims, lhs_layout);
-  Value* rhs = builder.View(sum.rhs, dims, rhs_layout);
-
   const Target& target = lowering.target();
   const int result_rank = static_cast<int>(sum.result_axes.size());
   const Dims summed = Sequence(std::ssize(sum.summed_axes), result_rank);
-  const bool has_kernel = std::ranges::count(target.contraction_types, PartType(lhs->type.element())) != 0;
-  const bool is_matrix_product =
-      rows > 1 && columns > 1 && depth >= kMinContractionDepth && rows * columns * depth >= target.min_contraction_size;
+  const bool is_matrix_product = rows > 1 && columns > 1 && depth >= kMinContractionDepth &&
+                                 rows * columns * depth >= target.min_contraction_size &&
+                                 !IsFewDotProducts(sum, rows, columns);
+  const std::optional<ElementType> exact = is_matrix_product ? ExactFloatType(sum.lhs, sum.rhs, depth) : std::nullopt;
+  const ElementType type = exact.value_or(sum.lhs->type.element());
+  const bool has_kernel = std::ranges::count(target.contraction_types, PartType(type)) != 0;
+  Value* lhs = builder.View(builder.Convert(sum.lhs, type), dims, lhs_layout);
+  Value* rhs = builder.View(builder.Convert(sum.rhs, type), dims, rhs_layout);
   Value* total = nullptr;
   if (has_kernel && is_matrix_product) {
     total = builder.Contract(lhs, rhs, result_rank);
@@ -82,6 +116,8 @@ Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dim
   } else {
     total = builder.Fold(kAdd, builder.Apply(kMultiply, {lhs, rhs}), summed);
   }
+  // From a float, a sum would saturate where an integer one wraps.
+  if (exact) total = builder.Convert(total, exact == ElementType::kF32 ? ElementType::kI32 : ElementType::kI64);
   return builder.Convert(builder.Reshape(total, result_dims), result_type);
 }
 

@@ -23,6 +23,20 @@ void ForEachRead(const Step& step, Visit& visit) {
   }
 }
 
+// Follows each result of a block back through the updates and loops that made it.
+std::vector<BufferId> OriginsOfResults(const Block& block) {
+  absl::flat_hash_map<BufferId, BufferId> origins;
+  const auto origin_of = [&](BufferId buffer) { return origins.try_emplace(buffer, buffer).first->second; };
+  for (const Step& step : block.steps) {
+    if (step.update) origins.emplace(step.update->after, origin_of(step.update->before));
+    if (!std::holds_alternative<Loop>(step.work)) continue;
+    for (size_t i = 0; i < step.writes.size(); ++i) origins.emplace(step.writes[i], origin_of(step.reads[i]));
+  }
+  std::vector<BufferId> results;
+  for (const BufferId result : block.results) results.push_back(origin_of(result));
+  return results;
+}
+
 // A chain is a run of buffers that each take over the memory of the one before; its first buffer stands for it.
 class Sharer {
  public:
@@ -92,7 +106,7 @@ class Sharer {
       auto* loop = std::get_if<Loop>(&step.work);
       if (step.update || loop != nullptr) StartFromOperands(block, position);
       if (loop != nullptr) PlanLoop(*loop, step);
-      if (auto* branch = std::get_if<Branch>(&step.work)) PlanBranch(*branch, step);
+      if (auto* branch = std::get_if<Branch>(&step.work)) PlanBranch(*branch, block, position);
     }
   }
 
@@ -117,6 +131,17 @@ class Sharer {
     if (program_.buffers[to].size > 0) copies_[&block].push_back({position, std::move(copy)});
   }
 
+  bool IsLastRead(BufferId buffer, const Block& block, int position) const {
+    return facts_[buffer].owner == &block && facts_[Chain(buffer)].last_read == position;
+  }
+
+  void TakeOver(BufferId operand, BufferId result) {
+    facts_[result].chain = Chain(operand);
+    homes_[result].shares_with = Chain(operand);
+    facts_[Chain(operand)].last_read = facts_[result].last_read;
+    NoteOverwritten(Chain(operand));
+  }
+
   // An update or a loop starts with an operand's value in its result. It takes the operand's memory if it is the last
   // to read it and reads it in no other way; otherwise a copy goes in front of it.
   void StartFromOperands(const Block& block, int position) {
@@ -125,13 +150,8 @@ class Sharer {
     auto count_read = [&](BufferId buffer) { ++read_counts[buffer]; };
     ForEachRead(step, count_read);
     const auto start = [&](BufferId operand, BufferId result) {
-      if (facts_[operand].owner != &block || facts_[Chain(operand)].last_read != position || read_counts[operand] > 1) {
-        return PlanCopy(block, position, operand, result);
-      }
-      facts_[result].chain = Chain(operand);
-      homes_[result].shares_with = Chain(operand);
-      facts_[Chain(operand)].last_read = facts_[result].last_read;
-      NoteOverwritten(Chain(operand));
+      const bool can_take_over = IsLastRead(operand, block, position) && read_counts[operand] == 1;
+      can_take_over ? TakeOver(operand, result) : PlanCopy(block, position, operand, result);
     };
     if (step.update) return start(step.update->before, step.update->after);
     for (size_t i = 0; i < step.writes.size(); ++i) start(step.reads[i], step.writes[i]);
@@ -217,15 +237,47 @@ class Sharer {
     InsertCopies(body);
   }
 
-  void PlanBranch(Branch& branch, const Step& step) {
-    for (Block& block : branch.blocks) {
-      PlanSteps(block);
-      for (size_t i = 0; i < step.writes.size(); ++i) {
-        const BufferId result = TakeResult(block, block.results[i]);
-        homes_[result].shares_with = step.writes[i];
+  // For each result, the array from outside that some branch updates or passes on as that result, if the branching is
+  // the last to read it.
+  std::vector<std::optional<BufferId>> InheritedBuffers(const Branch& branch, const Block& outer, int position) const {
+    std::vector<std::optional<BufferId>> inherited(branch.blocks[0].results.size());
+    for (const Block& block : branch.blocks) {
+      const std::vector<BufferId> origins = OriginsOfResults(block);
+      for (size_t i = 0; i < origins.size(); ++i) {
+        const bool is_free = IsLastRead(origins[i], outer, position) && std::ranges::count(inherited, origins[i]) == 0;
+        if (is_free && !inherited[i]) inherited[i] = origins[i];
       }
+    }
+    return inherited;
+  }
+
+  // Each block owns the inherited buffers while it is planned, and leaves its results in them as a loop's body does.
+  void PlanBranch(Branch& branch, const Block& outer, int position) {
+    const std::vector<BufferId>& results = outer.steps[position].writes;
+    const std::vector<std::optional<BufferId>> inherited = InheritedBuffers(branch, outer, position);
+    std::vector<std::pair<BufferId, Facts>> outer_facts;
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (!inherited[i]) continue;
+      TakeOver(*inherited[i], results[i]);
+      outer_facts.emplace_back(*inherited[i], facts_[*inherited[i]]);
+    }
+    for (Block& block : branch.blocks) {
+      for (const auto& [buffer, facts] : outer_facts) facts_[buffer] = {.owner = &block};
+      PlanSteps(block);
+      std::vector<std::pair<BufferId, BufferId>> copies_back;
+      for (size_t i = 0; i < results.size(); ++i) {
+        if (Chain(block.results[i]) == inherited[i]) continue;
+        const BufferId result = TakeResult(block, block.results[i]);
+        if (!inherited[i] || CanReplace(block, *inherited[i], result)) {
+          homes_[result].shares_with = results[i];
+        } else {
+          copies_back.emplace_back(result, results[i]);
+        }
+      }
+      for (const auto& [from, to] : copies_back) PlanCopy(block, kEndOfBlock, from, to);
       InsertCopies(block);
     }
+    for (const auto& [buffer, facts] : outer_facts) facts_[buffer] = facts;
   }
 
   bool IsFreeDonor(BufferId buffer) const {

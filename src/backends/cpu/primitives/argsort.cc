@@ -15,6 +15,8 @@ constexpr int64_t kCyclesPerSortedKey = 16;
 // A row is shared between threads from this length on. Each reads all of it, so more than a few do not help.
 constexpr int64_t kMinSharedLength = 1 << 14;
 constexpr int kMaxSharers = 8;
+// In a row this short, counting the entries below each is quicker than starting a sort.
+constexpr int64_t kMaxCountedLength = 32;
 // Selecting beats sorting when at most this fraction of the keys is wanted.
 constexpr int64_t kSelectionRatio = 8;
 
@@ -45,7 +47,11 @@ struct Row {
 
   void SortAll(Entry* entries) const {
     for (int64_t i = 0; i < length; ++i) entries[i] = EntryAt(i);
-    Finish(entries, length, 0);
+    if (length > kMaxCountedLength) return Finish(entries, length, 0);
+    for (int32_t i = 0; i < length; ++i) {
+      const int64_t rank = std::count_if(entries, entries + length, [&](Entry other) { return other < entries[i]; });
+      if (rank < wanted) order[rank] = i;
+    }
   }
 
   // Keeps the best so far, and cuts them down whenever there are too many; most keys fail one comparison.

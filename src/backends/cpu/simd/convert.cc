@@ -60,25 +60,26 @@ struct Conversion {
 };
 
 constexpr Conversion kConversions[] = {
-    {kBool, kI32, Map<ResizeOp, uint32_t, uint8_t>},     {kI8, kI32, Map<PromoteOp, int32_t, int8_t>},
-    {kI16, kI32, Map<PromoteOp, int32_t, int16_t>},      {kU8, kU32, Map<ResizeOp, uint32_t, uint8_t>},
-    {kU16, kU32, Map<ResizeOp, uint32_t, uint16_t>},     {kI32, kI8, Map<ResizeOp, uint8_t, uint32_t>},
-    {kI32, kI16, Map<ResizeOp, uint16_t, uint32_t>},     {kU32, kU8, Map<ResizeOp, uint8_t, uint32_t>},
+    {kBool, kI32, Map<ResizeOp, uint32_t, uint8_t>},      {kI8, kI32, Map<PromoteOp, int32_t, int8_t>},
+    {kI16, kI32, Map<PromoteOp, int32_t, int16_t>},       {kU8, kU32, Map<ResizeOp, uint32_t, uint8_t>},
+    {kU16, kU32, Map<ResizeOp, uint32_t, uint16_t>},      {kI32, kI8, Map<ResizeOp, uint8_t, uint32_t>},
+    {kI32, kI16, Map<ResizeOp, uint16_t, uint32_t>},      {kU32, kU8, Map<ResizeOp, uint8_t, uint32_t>},
     {kU32, kU16, Map<ResizeOp, uint16_t, uint32_t>},
 
-    {kI32, kI64, Map<PromoteOp, int64_t, int32_t>},      {kI32, kU64, Map<PromoteOp, int64_t, int32_t>},
-    {kU32, kI64, Map<ResizeOp, uint64_t, uint32_t>},     {kU32, kU64, Map<ResizeOp, uint64_t, uint32_t>},
-    {kI64, kI32, Map<ResizeOp, uint32_t, uint64_t>},     {kI64, kU32, Map<ResizeOp, uint32_t, uint64_t>},
-    {kU64, kI32, Map<ResizeOp, uint32_t, uint64_t>},     {kU64, kU32, Map<ResizeOp, uint32_t, uint64_t>},
+    {kI32, kI64, Map<PromoteOp, int64_t, int32_t>},       {kI32, kU64, Map<PromoteOp, int64_t, int32_t>},
+    {kU32, kI64, Map<ResizeOp, uint64_t, uint32_t>},      {kU32, kU64, Map<ResizeOp, uint64_t, uint32_t>},
+    {kI64, kI32, Map<ResizeOp, uint32_t, uint64_t>},      {kI64, kU32, Map<ResizeOp, uint32_t, uint64_t>},
+    {kU64, kI32, Map<ResizeOp, uint32_t, uint64_t>},      {kU64, kU32, Map<ResizeOp, uint32_t, uint64_t>},
 
-    {kI32, kF32, Map<IntegerToFloatOp, float, int32_t>}, {kU32, kF32, Map<UnsignedToFloatOp, float, uint32_t>},
-    {kI32, kF64, Map<PromoteOp, double, int32_t>},       {kF32, kI32, Map<FloatToIntegerOp, int32_t, float>},
-    {kF32, kF64, Map<PromoteOp, double, float>},         {kF64, kF32, Map<DemoteOp, float, double>},
+    {kI32, kF32, Map<IntegerToFloatOp, float, int32_t>},  {kU32, kF32, Map<UnsignedToFloatOp, float, uint32_t>},
+    {kI32, kF64, Map<PromoteOp, double, int32_t>},        {kF32, kI32, Map<FloatToIntegerOp, int32_t, float>},
+    {kI64, kF64, Map<IntegerToFloatOp, double, int64_t>}, {kF64, kI64, Map<FloatToIntegerOp, int64_t, double>},
+    {kF32, kF64, Map<PromoteOp, double, float>},          {kF64, kF32, Map<DemoteOp, float, double>},
 
-    {kBF16, kF32, Map<FromBfloat16Op, float, uint16_t>}, {kF32, kBF16, Map<ToBfloat16Op, uint16_t, float>},
+    {kBF16, kF32, Map<FromBfloat16Op, float, uint16_t>},  {kF32, kBF16, Map<ToBfloat16Op, uint16_t, float>},
 // Without F16C, Highway's f16 conversions lose infinity and NaN.
 #if HWY_TARGET != HWY_SSE4
-    {kF16, kF32, Map<PromoteOp, float, hwy::float16_t>}, {kF32, kF16, Map<DemoteOp, hwy::float16_t, float>},
+    {kF16, kF32, Map<PromoteOp, float, hwy::float16_t>},  {kF32, kF16, Map<DemoteOp, hwy::float16_t, float>},
 #endif
 };
 

@@ -6,6 +6,8 @@
 #define BERTH_SIMD_COPY_INL_H
 #endif
 
+#include <algorithm>
+
 #include "backends/cpu/simd/map-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -137,8 +139,53 @@ void CopyEvery(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) 
 }
 
 template <typename T>
+void CopyReversed(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  int64_t whole_columns = 0;
+  if constexpr (sizeof(T) > 1) {
+    whole_columns = columns - columns % kStep;
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < whole_columns; column += kStep) {
+        hn::StoreU(hn::Reverse(d, hn::LoadU(d, from.At(row, column + kStep - 1))), d, to.At(row, column));
+      }
+    }
+  }
+  CopyElements(from.From(0, whole_columns), to.From(0, whole_columns), rows, columns - whole_columns);
+}
+
+inline constexpr int64_t kMaxSpreadStride = 4;
+
+// To every second, third or fourth element of a row: each vector becomes that many, written under masks.
+template <typename T>
+void Spread(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> index_d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  const int64_t whole_columns = columns - columns % kStep;
+  // For each lane that is written to, the lane that it comes from; -1 for the others.
+  hwy::MakeSigned<T> sources[kMaxSpreadStride * kStep];
+  std::ranges::fill(sources, -1);
+  for (int lane = 0; lane < kStep; ++lane) sources[lane * to.column_stride] = lane;
+  for (int64_t part = 0; part < to.column_stride; ++part) {
+    const auto source = hn::LoadU(index_d, sources + part * kStep);
+    const auto is_written = hn::RebindMask(d, hn::Gt(source, hn::Set(index_d, -1)));
+    const auto order = hn::IndicesFromVec(d, hn::Max(source, hn::Zero(index_d)));
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < whole_columns; column += kStep) {
+        const auto spread = hn::TableLookupLanes(hn::LoadU(d, from.At(row, column)), order);
+        hn::BlendedStore(spread, is_written, d, to.At(row, column) + part * kStep);
+      }
+    }
+  }
+  CopyElements(from.From(0, whole_columns), to.From(0, whole_columns), rows, columns - whole_columns);
+}
+
+template <typename T>
 HWY_INLINE void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
-  if (to.column_stride != 1 && to.row_stride == 1 && rows >= 4) {
+  // Vectors go along the rows that are written, unless those are too short to fill one.
+  const bool has_short_rows = columns <= kMaxSpreadStride && rows >= kVectorBytes;
+  if (has_short_rows || (to.column_stride > kMaxSpreadStride && to.row_stride == 1 && rows >= 4)) {
     from = from.Transposed();
     to = to.Transposed();
     std::swap(rows, columns);
@@ -154,10 +201,15 @@ HWY_INLINE void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_
     }
     if constexpr (sizeof(T) >= 4) {
       if (from.row_stride == 1 && rows * sizeof(T) >= 16) return TransposeBlock(from, to, rows, columns);
-      if (from.column_stride == 2) return CopyEvery<2>(from, to, rows, columns);
-      if (from.column_stride == 3) return CopyEvery<3>(from, to, rows, columns);
-      if (from.column_stride == 4) return CopyEvery<4>(from, to, rows, columns);
     }
+    if (from.column_stride == -1) return CopyReversed(from, to, rows, columns);
+    if (from.column_stride == 2) return CopyEvery<2>(from, to, rows, columns);
+    if (from.column_stride == 3) return CopyEvery<3>(from, to, rows, columns);
+    if (from.column_stride == 4) return CopyEvery<4>(from, to, rows, columns);
+  }
+  if constexpr (kHasMaskedStores<T> && sizeof(T) >= 4) {
+    const bool is_narrow = to.column_stride > 1 && to.column_stride <= kMaxSpreadStride;
+    if (from.column_stride == 1 && is_narrow && columns >= kVectorBytes) return Spread(from, to, rows, columns);
   }
   CopyElements(from, to, rows, columns);
 }

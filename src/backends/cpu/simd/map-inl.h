@@ -20,10 +20,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class D>
 inline constexpr int64_t kLanes = hn::MaxLanes(D());
 
+// Elsewhere Highway reads, blends and writes back.
+template <typename T>
+inline constexpr bool kHasMaskedStores = HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4);
+
 // Writes the first `count` lanes and touches nothing else, since another thread may own what follows.
 template <class D>
 HWY_INLINE void StoreFirst(hn::Vec<D> vector, D d, hn::TFromD<D>* to, int64_t count) {
-  if constexpr (HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(*to) >= 4)) {
+  if constexpr (kHasMaskedStores<hn::TFromD<D>>) {
     hn::BlendedStore(vector, hn::FirstN(d, count), d, to);
   } else {
     hn::TFromD<D> lanes[kLanes<D>];

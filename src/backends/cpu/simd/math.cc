@@ -1,5 +1,5 @@
-// Transcendental functions on vectors, within 3 units in the last place over their whole domain, special values
-// included. Highway's own are valid only on part of it.
+// Transcendental functions on vectors, within 3 units in the last place (4 for tan and atan2) over their whole domain,
+// special values included. Most of Highway's own are valid only on part of it.
 //
 // The f32 polynomials are minimax fits of the relative error on the reduced range; the f64 ones are Taylor series.
 #include <array>
@@ -8,10 +8,14 @@
 #include <numbers>
 
 #include "backends/cpu/simd/tile_functions.h"
+#include "compile/core/scalar_ops.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/math.cc"
 #include <hwy/foreach_target.h>
+
+// Highway compiles what follows once for each target.
+#include <hwy/contrib/math/math-inl.h>
 
 #include "backends/cpu/simd/combiners-inl.h"
 
@@ -178,33 +182,83 @@ struct Math {
     return hn::IfThenElse(hn::Eq(sum, Splat(1)), x, LogPlus(sum, hn::Div(lost, sum)));
   }
 
-  template <bool kIsCosine>
-  static HWY_NOINLINE V SineOfEachLane(V x) {
-    T lanes[kLanes<D>];
-    hn::StoreU(x, D(), lanes);
-    for (T& lane : lanes) lane = kIsCosine ? std::cos(lane) : std::sin(lane);
-    return hn::LoadU(D(), lanes);
+  // The op's own definition, for the rare lanes that the vector form does not cover.
+  static HWY_NOINLINE V OfEachLane(OpKind op, V a, V b) {
+    const ScalarFunction<T> function = FindScalarFunction<T>(op);
+    T first[kLanes<D>];
+    T second[kLanes<D>];
+    hn::StoreU(a, D(), first);
+    hn::StoreU(b, D(), second);
+    for (int i = 0; i < kLanes<D>; ++i) first[i] = function(first[i], second[i], 0);
+    return hn::LoadU(D(), first);
+  }
+
+  static HWY_INLINE V Except(hn::Mask<D> is_rare, V result, OpKind op, V a, V b) {
+    return HWY_LIKELY(hn::AllFalse(D(), is_rare)) ? result : hn::IfThenElse(is_rare, OfEachLane(op, a, b), result);
+  }
+
+  // Whether `low` <= x <= `high` fails, as it does for a NaN.
+  static HWY_INLINE hn::Mask<D> IsOutside(V x, T low, T high) {
+    return hn::Not(hn::And(hn::Ge(x, Splat(low)), hn::Le(x, Splat(high))));
   }
 
   // x = n pi / 2 + r, and the cosine is the sine one quadrant on. Taking n pi / 2 away exactly needs a fused multiply.
-  template <bool kIsCosine>
-  static HWY_INLINE V Sine(V x) {
+  template <OpKind kOp>
+  static HWY_INLINE V Circular(V x) {
     const Rounded n = RoundProduct(x, 2 * std::numbers::inv_pi_v<T>);
     V r = x;
     for (const T part : Table::kHalfPi) r = hn::NegMulAdd(n.value, Splat(part), r);
     const V square = hn::Mul(r, r);
-    const V sine = hn::CopySign(hn::MulAdd(hn::Mul(r, square), Polynomial(square, Table::kSin), r), r);
+    const V sine = hn::MulAdd(hn::Mul(r, square), Polynomial(square, Table::kSin), r);
     const V cosine = hn::MulAdd(square, Polynomial(square, Table::kCos), Splat(1));
 
-    const Integers quadrant = hn::Add(n.integer, hn::Set(IntegerD(), kIsCosine ? 1 : 0));
-    const V value = hn::IfThenElse(hn::RebindMask(D(), hn::TestBit(quadrant, hn::Set(IntegerD(), 1))), cosine, sine);
-    V result =
-        hn::IfThenElse(hn::RebindMask(D(), hn::TestBit(quadrant, hn::Set(IntegerD(), 2))), hn::Neg(value), value);
-    if constexpr (!kIsCosine) result = hn::IfThenElse(hn::Eq(x, Splat(0)), x, result);
+    const Integers quadrant = hn::Add(n.integer, hn::Set(IntegerD(), kOp == OpKind::kCosine ? 1 : 0));
+    const auto is_odd = hn::RebindMask(D(), hn::TestBit(quadrant, hn::Set(IntegerD(), 1)));
+    V result = hn::IfThenElse(is_odd, cosine, sine);
+    if constexpr (kOp == OpKind::kTan) {
+      result = hn::Div(result, hn::IfThenElse(is_odd, hn::Neg(sine), cosine));
+    } else {
+      result =
+          hn::IfThenElse(hn::RebindMask(D(), hn::TestBit(quadrant, hn::Set(IntegerD(), 2))), hn::Neg(result), result);
+    }
+    if constexpr (kOp != OpKind::kCosine) result = hn::IfThenElse(hn::Eq(x, Splat(0)), x, result);
+    return Except(hn::Gt(hn::Abs(x), Splat(HWY_NATIVE_FMA ? Table::kLargestAngle : 0)), result, kOp, x, x);
+  }
 
-    const auto is_far = hn::Gt(hn::Abs(x), Splat(HWY_NATIVE_FMA ? Table::kLargestAngle : 0));
-    return HWY_LIKELY(hn::AllFalse(D(), is_far)) ? result
-                                                 : hn::IfThenElse(is_far, SineOfEachLane<kIsCosine>(x), result);
+  // While the quotient is a small integer, one fused multiply gives the remainder exactly. The rounded quotient can
+  // only be one too large.
+  static HWY_INLINE V Remainder(V a, V b) {
+    const V dividend = hn::Abs(a);
+    const V divisor = hn::Abs(b);
+    const V quotient = hn::Floor(hn::Div(dividend, divisor));
+    const V rest = hn::NegMulAdd(quotient, divisor, dividend);
+    const V result = hn::CopySign(hn::IfThenElse(hn::Lt(rest, Splat(0)), hn::Add(rest, divisor), rest), a);
+    const T most = HWY_NATIVE_FMA ? T{1 << 22} : 0;
+    return Except(hn::Or(IsOutside(quotient, 0, most), IsOutside(divisor, 1e-20, 1e30)), result, OpKind::kRemainder, a,
+                  b);
+  }
+
+  // The angle within one octant, reflected into place.
+  static HWY_INLINE V Atan2(V y, V x) {
+    const V larger = hn::Max(hn::Abs(x), hn::Abs(y));
+    V angle = hn::Atan(D(), hn::Div(hn::Min(hn::Abs(x), hn::Abs(y)), larger));
+    angle = hn::IfThenElse(hn::Gt(hn::Abs(y), hn::Abs(x)), hn::Sub(Splat(std::numbers::pi_v<T> / 2), angle), angle);
+    angle = hn::IfThenElse(hn::Lt(x, Splat(0)), hn::Sub(Splat(std::numbers::pi_v<T>), angle), angle);
+    const auto is_rare = IsOutside(hn::Add(hn::Abs(x), hn::Abs(y)), 1e-30, 1e30);
+    return Except(is_rare, hn::CopySign(angle, y), OpKind::kAtan2, y, x);
+  }
+
+  // For f32: exp(y log x) in f64, whose spare digits absorb the size of the exponent.
+  static HWY_INLINE V Power(V x, V y) {
+    const hn::Half<D> half;
+    using Wide = hn::Rebind<double, decltype(half)>;
+    const auto power = [&](auto base, auto exponent) HWY_ATTR {
+      const auto logarithm = Math<Wide>::Log(hn::PromoteTo(Wide(), base));
+      return hn::DemoteTo(half, Math<Wide>::Exp(hn::Mul(hn::PromoteTo(Wide(), exponent), logarithm)));
+    };
+    const V result = hn::Combine(D(), power(hn::UpperHalf(half, x), hn::UpperHalf(half, y)),
+                                 power(hn::LowerHalf(half, x), hn::LowerHalf(half, y)));
+    return Except(hn::Or(IsOutside(x, 1e-37F, 1e38F), IsOutside(y, -1e38F, 1e38F)), result, OpKind::kPower, x, y);
   }
 
   // For f32: erf(x) / x - 1 in powers of x^2 below 1, and log(1 - erf(x)) in powers of x - 1 above.
@@ -222,7 +276,7 @@ struct Math {
   }
 };
 
-BERTH_VECTOR_OP(CosOp, CostlyOp, (D, V x), Math<D>::template Sine<true>(x))
+BERTH_VECTOR_OP(CosOp, CostlyOp, (D, V x), Math<D>::template Circular<OpKind::kCosine>(x))
 BERTH_VECTOR_OP(ErfOp, CostlyOp, (D, V x), Math<D>::Erf(x))
 BERTH_VECTOR_OP(ExpOp, CostlyOp, (D, V x), Math<D>::Exp(x))
 BERTH_VECTOR_OP(Expm1Op, CostlyOp, (D, V x), Math<D>::Expm1(x))
@@ -230,21 +284,28 @@ BERTH_VECTOR_OP(LogOp, CostlyOp, (D, V x), Math<D>::Log(x))
 BERTH_VECTOR_OP(Log1pOp, CostlyOp, (D, V x), Math<D>::Log1p(x))
 BERTH_VECTOR_OP(LogisticOp, CostlyOp, (D, V x), Math<D>::Logistic(x))
 BERTH_VECTOR_OP(RsqrtOp, CostlyOp, (D d, V x), hn::Div(hn::Set(d, 1), hn::Sqrt(x)))
-BERTH_VECTOR_OP(SinOp, CostlyOp, (D, V x), Math<D>::template Sine<false>(x))
+BERTH_VECTOR_OP(SinOp, CostlyOp, (D, V x), Math<D>::template Circular<OpKind::kSine>(x))
+BERTH_VECTOR_OP(TanOp, CostlyOp, (D, V x), Math<D>::template Circular<OpKind::kTan>(x))
+BERTH_VECTOR_OP(Atan2Op, CostlyOp, (D, V y, V x), Math<D>::Atan2(y, x))
+BERTH_VECTOR_OP(PowerOp, CostlyOp, (D, V x, V y), Math<D>::Power(x, y))
+BERTH_VECTOR_OP(RemainderOp, CostlyOp, (D, V a, V b), Math<D>::Remainder(a, b))
 BERTH_VECTOR_OP(TanhOp, CostlyOp, (D, V x), Math<D>::Tanh(x))
 
 template <typename T>
 TileFunction FindOfType(OpKind op) {
   // clang-format off
   switch (op) {
+    case OpKind::kAtan2:               return Map<Atan2Op, T, T, T>;
     case OpKind::kCosine:              return Map<CosOp, T, T>;
     case OpKind::kExponential:         return Map<ExpOp, T, T>;
     case OpKind::kExponentialMinusOne: return Map<Expm1Op, T, T>;
     case OpKind::kLog:                 return Map<LogOp, T, T>;
     case OpKind::kLogPlusOne:          return Map<Log1pOp, T, T>;
     case OpKind::kLogistic:            return Map<LogisticOp, T, T>;
+    case OpKind::kRemainder:           return Map<RemainderOp, T, T, T>;
     case OpKind::kRsqrt:               return Map<RsqrtOp, T, T>;
     case OpKind::kSine:                return Map<SinOp, T, T>;
+    case OpKind::kTan:                 return Map<TanOp, T, T>;
     case OpKind::kTanh:                return Map<TanhOp, T, T>;
     default:                           return nullptr;
   }
@@ -254,6 +315,7 @@ TileFunction FindOfType(OpKind op) {
 }  // namespace
 
 TileFunction FindVectorMath(OpKind op, ElementType type) {
+  if (type == ElementType::kF32 && op == OpKind::kPower) return Map<PowerOp, float, float, float>;
   if (type == ElementType::kF32) return op == OpKind::kErf ? Map<ErfOp, float, float> : FindOfType<float>(op);
   return type == ElementType::kF64 ? FindOfType<double>(op) : nullptr;
 }

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/move.cc"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/simd/combiners-inl.h"
 #include "backends/cpu/simd/copy-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -65,43 +66,53 @@ void Gather(const Instruction& instruction, const Frame& frame) {
   }
 }
 
-template <typename T>
-HWY_INLINE void AddRow(const T* from, T* to, int64_t count) {
-  const hn::ScalableTag<T> d;
-  constexpr int64_t kStep = kLanes<decltype(d)>;
-  int64_t i = 0;
-  for (; i + kStep <= count; i += kStep) hn::StoreU(hn::Add(hn::LoadU(d, to + i), hn::LoadU(d, from + i)), d, to + i);
-  for (; i < count; ++i) to[i] += from[i];
+// The two updates that are not one of the vector ops: none at all, and Instruction::scalar_function.
+struct Overwrite {};
+struct CallFunction {};
+
+template <class Op, typename T>
+HWY_INLINE void UpdateElement(T value, T* to, ScalarFunction<T> function) {
+  const hn::CappedTag<T, 1> one;
+  if constexpr (std::is_same_v<Op, Overwrite>) {
+    *to = value;
+  } else if constexpr (std::is_same_v<Op, CallFunction>) {
+    *to = function(*to, value, 0);
+  } else {
+    hn::StoreU(Op::Apply(one, hn::LoadU(one, to), hn::Set(one, value)), one, to);
+  }
 }
 
-enum class Update { kOverwrite, kAdd, kCombine };
+template <class Op, typename T>
+HWY_INLINE void UpdateRow(const T* from, T* to, int64_t count, ScalarFunction<T> function) {
+  if constexpr (std::is_same_v<Op, Overwrite>) return CopyRow(from, to, count);
+  int64_t i = 0;
+  if constexpr (std::is_base_of_v<CheapOp, Op>) {
+    const hn::ScalableTag<T> d;
+    constexpr int64_t kStep = kLanes<decltype(d)>;
+    for (; i + kStep <= count; i += kStep)
+      hn::StoreU(Op::Apply(d, hn::LoadU(d, to + i), hn::LoadU(d, from + i)), d, to + i);
+  }
+  for (; i < count; ++i) UpdateElement<Op>(from[i], to + i, function);
+}
 
-template <typename T, typename Offset, Update kUpdate>
+template <class Op, typename T, typename Offset>
 void Scatter(const Instruction& instruction, const Frame& frame) {
   const TileSize size = frame.sizes[instruction.shape];
   const Block<const T> from = BlockOf<const T>(instruction.inputs[0], frame);
   const Block<const Offset> offsets = BlockOf<const Offset>(instruction.inputs[1], frame);
   const Block<T> to = BlockOf<T>(instruction.output, frame);
-  const auto combine = reinterpret_cast<ScalarFunction<T>>(instruction.scalar_function);
-  const bool puts_rows =
-      kUpdate != Update::kCombine && offsets.column_stride == 0 && from.column_stride == 1 && to.column_stride == 1;
+  const auto function = reinterpret_cast<ScalarFunction<T>>(instruction.scalar_function);
+  const bool puts_rows = offsets.column_stride == 0 && from.column_stride == 1 && to.column_stride == 1;
   for (int64_t row = 0; row < size.rows; ++row) {
     if (puts_rows) {
       PrefetchRow(to, offsets, row + kPrefetchRows, size);
       const Offset offset = *offsets.At(row, 0);
-      if (offset < 0) continue;
-      if constexpr (kUpdate == Update::kOverwrite) CopyRow(from.At(row, 0), to.At(row, 0) + offset, size.columns);
-      if constexpr (kUpdate == Update::kAdd) AddRow(from.At(row, 0), to.At(row, 0) + offset, size.columns);
+      if (offset >= 0) UpdateRow<Op>(from.At(row, 0), to.At(row, 0) + offset, size.columns, function);
       continue;
     }
     for (int64_t column = 0; column < size.columns; ++column) {
       const Offset offset = *offsets.At(row, column);
-      if (offset < 0) continue;
-      T& target = to.At(row, column)[offset];
-      const T value = *from.At(row, column);
-      if constexpr (kUpdate == Update::kOverwrite) target = value;
-      if constexpr (kUpdate == Update::kAdd) target += value;
-      if constexpr (kUpdate == Update::kCombine) target = combine(target, value, 0);
+      if (offset >= 0) UpdateElement<Op>(*from.At(row, column), to.At(row, column) + offset, function);
     }
   }
 }
@@ -132,9 +143,9 @@ TileFunction WithWidth(int bytes, Function function) {
   return bytes == 4 ? function(uint32_t{}) : function(uint64_t{});
 }
 
-template <typename T, Update kUpdate>
+template <class Op, typename T>
 TileFunction ScatterWithOffsets(ElementType offset_type) {
-  return offset_type == ElementType::kI32 ? Scatter<T, int32_t, kUpdate> : Scatter<T, int64_t, kUpdate>;
+  return offset_type == ElementType::kI32 ? Scatter<Op, T, int32_t> : Scatter<Op, T, int64_t>;
 }
 
 }  // namespace
@@ -155,13 +166,13 @@ TileFunction FindGather(int element_bytes, ElementType offset_type) {
 
 TileFunction FindScatter(ElementType type, ElementType offset_type, std::optional<OpKind> combiner) {
   if (!combiner) {
-    return WithWidth(ByteWidth(type),
-                     [&]<typename T>(T) { return ScatterWithOffsets<T, Update::kOverwrite>(offset_type); });
+    return WithWidth(ByteWidth(type), [&]<typename T>(T) { return ScatterWithOffsets<Overwrite, T>(offset_type); });
   }
   return WithWideType(type, [&]<typename T>(T) {
-    using Wrapping = std::conditional_t<std::is_integral_v<T>, hwy::MakeUnsigned<T>, T>;
-    return combiner == OpKind::kAdd ? ScatterWithOffsets<Wrapping, Update::kAdd>(offset_type)
-                                    : ScatterWithOffsets<T, Update::kCombine>(offset_type);
+    if (combiner == OpKind::kAdd) return ScatterWithOffsets<AddOp, T>(offset_type);
+    if (combiner == OpKind::kMaximum) return ScatterWithOffsets<MaximumOp, T>(offset_type);
+    if (combiner == OpKind::kMinimum) return ScatterWithOffsets<MinimumOp, T>(offset_type);
+    return ScatterWithOffsets<CallFunction, T>(offset_type);
   });
 }
 

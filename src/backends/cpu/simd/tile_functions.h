@@ -34,7 +34,7 @@ TileFunction FindSplat(int element_bytes);
 // output = inputs[0], displaced by inputs[1] elements.
 TileFunction FindGather(int element_bytes, ElementType offset_type);
 // output, displaced by inputs[1] elements unless that is negative, = inputs[0]. With a combiner, combines instead; one
-// other than add is Instruction::scalar_function.
+// other than add, maximum and minimum is Instruction::scalar_function.
 TileFunction FindScatter(ElementType type, ElementType offset_type, std::optional<OpKind> combiner);
 
 // output = the index that inputs[0] counts in place of an address.

@@ -36,12 +36,12 @@ constexpr double kLaneSumCost = 2;
 double CostPerVector(const Node& node) {
   if (node.kind != NodeKind::kApply) return 1;
   switch (*node.op) {
-    case kAtan2:
     case kCbrt:
     case kPower:
+      return 100;
+    case kAtan2:
     case kRemainder:
     case kTan:
-      return 200;
     case kCosine:
     case kErf:
     case kExponential:
@@ -55,7 +55,7 @@ double CostPerVector(const Node& node) {
     case kTanh:
       return 12;
     case kDivide:
-      return IsFloat(node.type) ? 5 : 100;
+      return IsFloat(node.type) ? 5 : 20;
     default:
       return 1;
   }
@@ -118,7 +118,9 @@ class TilingChooser {
     const auto depth = [&](int axis) {
       const auto skips_axis = [&](const Work& work) { return work.axes != 0 && !HasAxis(work.axes, axis); };
       if (IsSequential(axis)) return 2;
-      return kernel_.extents[axis] <= kShortAxis && std::ranges::any_of(work_, skips_axis) ? 1 : 0;
+      const auto is_reread = [&](const Node* access) { return access->axes != 0 && !HasAxis(access->axes, axis); };
+      const bool has_reuse = std::ranges::any_of(work_, skips_axis) || std::ranges::any_of(accesses_, is_reread);
+      return kernel_.extents[axis] <= kShortAxis && has_reuse ? 1 : 0;
     };
     for (int axis = 0; axis < kernel_.axis_count(); ++axis) axis_order_.push_back(axis);
     std::ranges::stable_sort(axis_order_, {}, depth);
@@ -221,6 +223,7 @@ class TilingChooser {
       const bool has_gaps = rows > 1 && std::abs(row_stride) > columns;
       return lines + (has_gaps ? 2 * kRowCost * static_cast<double>(rows) : 0);
     }
+    if (std::abs(column_stride) <= kShortAxis && columns >= kNarrowColumns) return kCallCost + elements / 4;
     const bool spans_lines = std::abs(column_stride) * width >= kVectorBytes;
     if (row_stride == 1 && rows >= 4) {
       return kCallCost + elements / 3 + (spans_lines ? 2 * kRowCost * static_cast<double>(columns) : 0);
