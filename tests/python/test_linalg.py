@@ -129,7 +129,7 @@ def test_tridiagonal_solve(dtype, perturb_singular):
 @every_dtype
 @every_size
 def test_cholesky_and_its_solves(dtype, batch, n):
-    a, b = matrices(dtype, *batch, n, n), matrices(dtype, *batch, n, 5, seed=3)
+    a, b = matrices(dtype, *batch, n, n), matrices(dtype, *batch, n, 70, seed=3)
     a = a @ adjoint(a) + n * np.eye(n, dtype=dtype)
     factor = on_berth(jnp.linalg.cholesky, a)
     assert_close(factor @ adjoint(factor), a)

@@ -5,6 +5,7 @@
 #include <complex>
 #include <limits>
 
+#include "backends/cpu/lapack/matrices.h"
 #include "backends/cpu/primitives/primitives.h"
 #include "backends/cpu/products/matrix_product.h"
 #include "base/math.h"
@@ -17,15 +18,6 @@ constexpr int64_t kLeafRows = 16;
 // Fewer columns than this do not fill vectors.
 constexpr int64_t kMinVectorColumns = 4;
 constexpr int64_t kColumnsPerPiece = 64;
-
-template <typename T>
-T Conjugate(T value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return value;
-  } else {
-    return std::conj(value);
-  }
-}
 
 // Rows `stride` elements apart, of which `columns` elements are of interest.
 template <typename T>
@@ -51,9 +43,7 @@ struct Weights {
 template <typename T>
 T Dot(const T* a, int64_t a_stride, const T* b, int64_t b_stride, int64_t count, bool conjugates_a) {
   constexpr int kWays = 4;
-  const auto term = [&](int64_t i) {
-    return (conjugates_a ? Conjugate(a[i * a_stride]) : a[i * a_stride]) * b[i * b_stride];
-  };
+  const auto term = [&](int64_t i) { return ConjugateIf(conjugates_a, a[i * a_stride]) * b[i * b_stride]; };
   std::array<T, kWays> sums = {};
   int64_t i = 0;
   for (; i + kWays <= count; i += kWays) {
@@ -89,6 +79,18 @@ void SubtractRows(const Weights<T>& weights, const Strip<T>& x, int64_t begin, i
       return MatrixProduct<T>(shape, TileUpdate::kSubtract)
           .Run(weights.At(middle, begin), x.Row(begin), x.Row(middle), pool);
     }
+  } else if (x.columns >= kMinVectorLoop) {
+    const Matrix<T> factors = {const_cast<T*>(weights.At(middle, begin)),
+                               end - middle,
+                               depth,
+                               weights.row_stride,
+                               weights.column_stride,
+                               weights.is_conjugated};
+    const Matrix<T> rows = {x.start, end, x.columns, x.stride, 1};
+    if (factors.rows > 1)
+      return AddProduct(T{-1}, factors, rows.Rows(begin, depth), rows.Rows(middle, end - middle), pool);
+    for (int64_t j = 0; j < depth; ++j) AddScaled(-factors.Value(0, j), rows.Row(begin + j), rows.Row(middle));
+    return;
   }
   for (int64_t i = middle; i < end; ++i) {
     for (int64_t column = 0; column < x.columns; ++column) {
@@ -100,6 +102,10 @@ void SubtractRows(const Weights<T>& weights, const Strip<T>& x, int64_t begin, i
 
 template <typename T, typename Divisor>
 void DivideRow(T* row, int64_t count, Divisor divisor) {
+  // Each complex division is a call of the run-time library.
+  if constexpr (!kIsReal<Divisor>) {
+    if (count >= kMinVectorLoop) return Scale(T{1} / divisor, Vector<T>{row, count, 1});
+  }
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i) row[i] /= divisor;
 }

@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/fft_panel.cc"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/map-inl.h"
+#include "backends/cpu/simd/copy-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace berth::cpu::HWY_NAMESPACE {
@@ -27,6 +27,7 @@ class PanelTransform {
       const size_t count = std::min<int64_t>(kWidth, panel_.line_count - first);
       Gather(std::span(panel_.from).subspan(first, count));
       RunPasses();
+      Scale();
       Scatter(std::span(panel_.to).subspan(first, count));
     }
   }
@@ -42,10 +43,13 @@ class PanelTransform {
     V real;
     V imag;
   };
-  static HWY_INLINE Z Load(const T* from) { return {hn::LoadU(D(), from), hn::LoadU(D(), from + kWidth)}; }
-  static HWY_INLINE void Store(Z z, T* to) {
-    hn::StoreU(z.real, D(), to);
-    hn::StoreU(z.imag, D(), to + kWidth);
+  // `real_offset` is zero, or kWidth to exchange the two parts.
+  static HWY_INLINE Z Load(const T* from, int64_t real_offset) {
+    return {hn::LoadU(D(), from + real_offset), hn::LoadU(D(), from + kWidth - real_offset)};
+  }
+  static HWY_INLINE void Store(Z z, T* to, int64_t real_offset) {
+    hn::StoreU(z.real, D(), to + real_offset);
+    hn::StoreU(z.imag, D(), to + kWidth - real_offset);
   }
   static HWY_INLINE Z Add(Z a, Z b) { return {hn::Add(a.real, b.real), hn::Add(a.imag, b.imag)}; }
   static HWY_INLINE Z Sub(Z a, Z b) { return {hn::Sub(a.real, b.real), hn::Sub(a.imag, b.imag)}; }
@@ -61,53 +65,64 @@ class PanelTransform {
     return {hn::NegMulAdd(z.imag, sin, hn::Mul(z.real, cos)), hn::MulAdd(z.real, sin, hn::Mul(z.imag, cos))};
   }
 
-  // The inverse is the forward transform with the two parts exchanged, before and after.
-  int64_t RealOffset() const { return panel_.is_inverse ? kWidth : 0; }
-  int64_t ImagOffset() const { return kWidth - RealOffset(); }
-
+  // The distance from each line to the next, or zero if that varies.
   template <typename Pointer>
-  static bool AreSideBySide(std::span<const Pointer> lines) {
-    const auto has_gap = [](Pointer line, Pointer next) { return next != line + 1; };
-    return lines.size() == kWidth && std::ranges::adjacent_find(lines, has_gap) == lines.end();
+  static int64_t SpacingOf(std::span<const Pointer> lines) {
+    const int64_t spacing = lines.size() > 1 ? lines[1] - lines[0] : 0;
+    const auto differs = [&](Pointer line, Pointer next) { return next - line != spacing; };
+    return std::ranges::adjacent_find(lines, differs) == lines.end() ? spacing : 0;
   }
 
+  // A contiguous line's parts already alternate, so such lines only need transposing.
   void Gather(std::span<const std::complex<T>* const> lines) {
     const int64_t length = panel_.length;
     const int64_t step = panel_.from_step;
-    T* const real = current_ + RealOffset();
-    T* const imag = current_ + ImagOffset();
-    if (AreSideBySide(lines)) {
-      for (int64_t i = 0; i < length; ++i) {
-        Z z;
-        hn::LoadInterleaved2(D(), reinterpret_cast<const T*>(lines[0] + i * step), z.real, z.imag);
-        hn::StoreU(z.real, D(), real + i * kElement);
-        hn::StoreU(z.imag, D(), imag + i * kElement);
-      }
-      return;
-    }
+    const int64_t spacing = SpacingOf(lines);
+    const T* const first = reinterpret_cast<const T*>(lines[0]);
     if (lines.size() < kWidth) std::fill_n(current_, length * kElement, T{0});
+    if (spacing != 0 && step == 1) {
+      return TransposeBlock<T>({first, 1, 2 * spacing}, {current_, kWidth, 1}, 2 * length, lines.size());
+    }
     for (int64_t i = 0; i < length; ++i) {
+      T* const element = current_ + i * kElement;
+      if (spacing == 1 && lines.size() == kWidth) {
+        Z z;
+        hn::LoadInterleaved2(D(), first + 2 * i * step, z.real, z.imag);
+        Store(z, element, 0);
+        continue;
+      }
       for (size_t lane = 0; lane < lines.size(); ++lane) {
-        real[i * kElement + lane] = lines[lane][i * step].real();
-        imag[i * kElement + lane] = lines[lane][i * step].imag();
+        element[lane] = lines[lane][i * step].real();
+        element[kWidth + lane] = lines[lane][i * step].imag();
       }
     }
   }
 
   void Scatter(std::span<std::complex<T>* const> lines) const {
-    const bool are_side_by_side = AreSideBySide(lines);
-    const V scale = hn::Set(D(), panel_.scale);
-    const T* const real = current_ + RealOffset();
-    const T* const imag = current_ + ImagOffset();
+    const int64_t length = panel_.length;
     const int64_t step = panel_.to_step;
-    for (int64_t i = 0; i < panel_.length; ++i) {
-      std::array<std::complex<T>, kWidth> row;
-      std::complex<T>* const to = are_side_by_side ? lines[0] + i * step : row.data();
-      hn::StoreInterleaved2(hn::Mul(hn::LoadU(D(), real + i * kElement), scale),
-                            hn::Mul(hn::LoadU(D(), imag + i * kElement), scale), D(), reinterpret_cast<T*>(to));
-      if (are_side_by_side) continue;
-      for (size_t lane = 0; lane < lines.size(); ++lane) lines[lane][i * step] = row[lane];
+    const int64_t spacing = SpacingOf(lines);
+    T* const first = reinterpret_cast<T*>(lines[0]);
+    if (spacing != 0 && step == 1) {
+      return TransposeBlock<T>({current_, 1, kWidth}, {first, 2 * spacing, 1}, lines.size(), 2 * length);
     }
+    for (int64_t i = 0; i < length; ++i) {
+      const T* const element = current_ + i * kElement;
+      if (spacing == 1 && lines.size() == kWidth) {
+        const Z z = Load(element, 0);
+        hn::StoreInterleaved2(z.real, z.imag, D(), first + 2 * i * step);
+        continue;
+      }
+      for (size_t lane = 0; lane < lines.size(); ++lane)
+        lines[lane][i * step] = {element[lane], element[kWidth + lane]};
+    }
+  }
+
+  void Scale() const {
+    if (panel_.scale == 1) return;
+    const V scale = hn::Set(D(), panel_.scale);
+    T* const end = current_ + panel_.length * kElement;
+    for (T* part = current_; part != end; part += kWidth) hn::StoreU(hn::Mul(hn::LoadU(D(), part), scale), D(), part);
   }
 
   void RunPasses() {
@@ -135,13 +150,15 @@ class PanelTransform {
     const int radix = kRadix == kAnyOddRadix ? any_radix : kRadix;
     const int64_t spacing = panel_.length / radix;
     const std::complex<T>* const roots = panel_.roots;
+    // The inverse is the forward transform with the two parts exchanged.
+    const int64_t real_offset = panel_.is_inverse ? kWidth : 0;
     const T* from = current_;
     for (int64_t group = 0; group < spacing; group += done) {
       T* to = spare_ + group * radix * kElement;
       for (int64_t i = 0; i < done; ++i, from += kElement, to += kElement) {
-        const auto input = [&](int j) HWY_ATTR { return Load(from + j * spacing * kElement); };
+        const auto input = [&](int j) HWY_ATTR { return Load(from + j * spacing * kElement, real_offset); };
         const auto output = [&](int k, Z z) HWY_ATTR {
-          Store(k == 0 || group == 0 ? z : Rotated(z, roots[group * k]), to + k * done * kElement);
+          Store(k == 0 || group == 0 ? z : Rotated(z, roots[group * k]), to + k * done * kElement, real_offset);
         };
         if constexpr (kRadix == 2) {
           output(0, Add(input(0), input(1)));
