@@ -74,7 +74,7 @@ class EncodedAttributes {
   }
 
   void AddValue(const std::string& name, const Attribute& value) {
-    if (const auto* flag = value.As<bool>()) {
+    if (const auto* flag = value.As<bool>(); flag != nullptr) {
       Add(Dictionary::kNumber, Keep(Number{TypeNumber(kBool), flag}));
     } else if (const auto* integer = value.As<int64_t>()) {
       Add(Dictionary::kNumber, Keep(Number{TypeNumber(kI64), integer}));
