@@ -3,13 +3,15 @@
 #   make            the command, the JAX plugin, and .venv with JAX and that plugin
 #   make demo       a JAX model on Berth and on XLA:CPU
 #   make test       the C++ and Python tests
-#   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`
+#   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`; and the
+#                   examples that use other libraries, which `make test-libraries` runs alone
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
 #   make bench      the benchmarks beside XLA:CPU; BENCH="NAME..." chooses among them
 
 BUILD ?= build
 VENV ?= .venv
 NEWEST_VENV ?= .venv-newest
+LIBRARIES_VENV ?= .venv-libraries
 NEWEST_JAX ?= 0.12.2
 JOBS ?= $(shell nproc)
 
@@ -25,7 +27,7 @@ CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 # Some Python tests run a program that is built with the C++ tests.
 export BERTH_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all demo test test-full lint format bench clean packages lint-packages native test-programs venv
+.PHONY: all demo test test-full test-libraries lint format bench clean packages lint-packages native test-programs venv
 
 all: native venv
 
@@ -39,12 +41,17 @@ test: test-programs venv
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
 
-test-full: test-programs $(NEWEST_VENV)/bin/pip
+test-full: test-libraries test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
 	$(NEWEST_VENV)/bin/python -m pytest
 
 # clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
+test-libraries: native $(LIBRARIES_VENV)/bin/pip
+	$(MAKE) venv VENV=$(LIBRARIES_VENV)
+	$(LIBRARIES_VENV)/bin/python $(PIP_INSTALL) -r examples/libraries/requirements.txt
+	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples
+
 lint: venv lint-packages
 	@clang-format-16 --dry-run --Werror $(CXX_FILES)
 	$(VENV)/bin/ruff format --check
@@ -59,7 +66,7 @@ format: venv lint-packages
 	$(VENV)/bin/ruff format
 
 clean:
-	rm -rf $(BUILD) $(VENV) $(NEWEST_VENV)
+	rm -rf $(BUILD) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV)
 
 packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
@@ -93,4 +100,13 @@ ifneq ($(shell command -v micromamba),)
 else
 	$(PYTHON) $(PIP_INSTALL) uv
 	$(VENV)/bin/uv venv --seed --python 3.12 $(NEWEST_VENV)
+endif
+
+# PyPI's PyTorch comes with gigabytes of CUDA, so conda-forge's is taken where it can be had.
+$(LIBRARIES_VENV)/bin/pip: | packages
+ifneq ($(shell command -v micromamba),)
+	micromamba create --quiet --yes --prefix $(abspath $(LIBRARIES_VENV)) --channel conda-forge python=3.11 pip \
+	  pytorch-cpu=2.10 'libblas=*=*openblas'
+else
+	python3 -m venv $(LIBRARIES_VENV)
 endif

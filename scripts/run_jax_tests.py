@@ -112,14 +112,14 @@ def check(suite: Suite, options: argparse.Namespace) -> Counter[str]:
     not_passed = on_berth.keys() - passes - {END}
     misses = journals.passed(entries_on("cpu")) - passes if not_passed else set()
     posing = entries_on(POSING) if misses else {}
-    need_the_name = misses & journals.passed(posing)
-    misses -= need_the_name
-    misses |= {test for test in not_passed if on_berth[test].outcome in ("crashed", "hung")}
+    fatal = {test for test in not_passed if on_berth[test].outcome in ("crashed", "hung")}
+    need_the_name = (misses - fatal) & journals.passed(posing)
+    misses = (misses | fatal) - need_the_name
 
     counts = Counter(passed=len(passes), named=len(need_the_name), missed=len(misses))
     print(f"{suite.name}: {summary(counts)}")
     for test in sorted(misses):
-        entry = posing.get(test) or on_berth.get(test) or Entry(test, "absent", "JAX does not generate it for Berth")
+        entry = on_berth[test] if test in fatal else posing.get(test, Entry(test, "absent", "it is not generated"))
         print(f"  {entry.outcome} {test}: {entry.reason}")
     sys.stdout.flush()
     return counts

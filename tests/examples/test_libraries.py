@@ -31,6 +31,8 @@ def printed_numbers(example, platform):
         # Rounding sends the two chains different ways. This is several times the sampling error of their means.
         ("numpyro_nuts", {"rtol": 0, "atol": 4e-3}),
         ("gpt2_greedy", {"rtol": 0}),
+        # The example itself compares `berth run` with PyTorch and with JAX's platform.
+        ("pytorch_export", {"rtol": 0}),
     ],
 )
 def test_example_agrees_with_xla(example, tolerance):
