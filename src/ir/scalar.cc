@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "base/error.h"
 #include "ir/small_float.h"
@@ -33,6 +34,22 @@ Scalar ExtremeFloat(ElementType type, double sign) {
   return extreme;
 }
 
+// Subnormals are converted by hand, because JAX compiles on a thread whose conversions flush them to zero.
+constexpr uint32_t kFloatSign = 1U << 31;
+constexpr int kSubnormalExponent = -149;
+
+uint32_t EncodeFloat(double value) {
+  if (!(std::abs(value) < std::numeric_limits<float>::min())) return std::bit_cast<uint32_t>(static_cast<float>(value));
+  const auto magnitude = static_cast<uint32_t>(std::rint(std::ldexp(std::abs(value), -kSubnormalExponent)));
+  return std::signbit(value) ? kFloatSign | magnitude : magnitude;
+}
+
+double DecodeFloat(uint32_t bits) {
+  const uint32_t magnitude = bits & ~kFloatSign;
+  if (magnitude >= std::bit_cast<uint32_t>(std::numeric_limits<float>::min())) return std::bit_cast<float>(bits);
+  return std::ldexp(magnitude == bits ? 1.0 : -1.0, kSubnormalExponent) * magnitude;
+}
+
 }  // namespace
 
 Scalar Scalar::FromBits(ElementType type, uint64_t bits) {
@@ -55,7 +72,7 @@ Scalar Scalar::FromDouble(ElementType type, double value) {
   if (type == kBool) return FromBits(type, value != 0 ? 1 : 0);
   if (IsInteger(type)) return SaturateToInteger(type, value);
   if (type == kF64) return FromBits(type, std::bit_cast<uint64_t>(value));
-  if (type == kF32) return FromBits(type, std::bit_cast<uint32_t>(static_cast<float>(value)));
+  if (type == kF32) return FromBits(type, EncodeFloat(value));
   return FromBits(type, EncodeSmallFloat(type, value));
 }
 
@@ -87,7 +104,7 @@ int64_t Scalar::AsInt() const {
 
 double Scalar::AsDouble() const {
   if (type_ == kF64) return std::bit_cast<double>(bits_);
-  if (type_ == kF32) return std::bit_cast<float>(static_cast<uint32_t>(bits_));
+  if (type_ == kF32) return DecodeFloat(static_cast<uint32_t>(bits_));
   if (IsFloat(type_)) return DecodeSmallFloat(type_, static_cast<uint32_t>(bits_));
   return IsSigned(type_) ? static_cast<double>(AsInt()) : static_cast<double>(bits_);
 }

@@ -107,3 +107,9 @@ def test_compiled_program_reports_its_memory():
     assert jax.profiler.device_memory_profile()
     memory = compiled.memory_analysis()
     assert (memory.argument_size_in_bytes, memory.output_size_in_bytes) == (640, 64)
+
+
+def test_folding_keeps_a_subnormal_constant():
+    least = jnp.finfo(jnp.bfloat16).smallest_subnormal
+    result = jax.jit(lambda x: jnp.copysign(least, x))(np.array([1, -1], jnp.bfloat16))
+    assert np.asarray(result).view(np.uint16).tolist() == [0x0001, 0x8001]
