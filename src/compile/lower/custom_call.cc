@@ -7,7 +7,7 @@ namespace {
 
 // The dimensions of the i-th array in the order that they lie in memory, slowest first.
 Dims MemoryOrder(std::span<const Attribute> layouts, size_t i, const Type& type) {
-  const Dims row_major = Sequence(type.rank());
+  Dims row_major = Sequence(type.rank());
   if (i >= layouts.size() || type.rank() <= 1) return row_major;
   const auto* layout = layouts[i].As<Literal>();
   const bool fits =
