@@ -150,3 +150,8 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs(name):
     assert_same_as_xla(jax.jit(PROGRAMS[name]), complex_normal(24, 40), tolerance=1e-4)
+
+
+def test_tanh_of_a_large_number_at_an_infinite_angle_is_not_a_number():
+    z = np.array([complex(1e30, np.inf), complex(np.inf, np.inf)], np.complex64)
+    np.testing.assert_array_equal(np.asarray(jnp.tanh(z)).view(np.float32), [np.nan, np.nan, 1, 0])

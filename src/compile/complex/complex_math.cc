@@ -273,7 +273,8 @@ Complex Tanh(const Complex& z) {
   const Expr sin_cos = Sin(z.imag) * cos;
   const Complex near = Complex{sinh * hyperbolic.cosh.first, sin_cos} / (sinh * sinh + cos * cos);
   const Expr fading = Select(IsInfinite(z.real) & IsNan(sin_cos), 0, sin_cos * 4 * Exp(Abs(z.real) * -2));
-  const Complex tanh = Select(Abs(z.real) > kSaturation, {CopySign(cos.Like(1), z.real), fading}, near);
+  const Expr is_saturated = IsInfinite(z.real) | ((Abs(z.real) > kSaturation) & ~IsNan(sin_cos));
+  const Complex tanh = Select(is_saturated, {CopySign(cos.Like(1), z.real), fading}, near);
   return {tanh.real, Select(Equal(z.imag, 0), 0, tanh.imag)};
 }
 
