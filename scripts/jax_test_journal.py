@@ -1,7 +1,7 @@
 """The journal in which run_jax_tests.py keeps outcomes, and the pytest plugin that writes it.
 
-A journal has one JSON object on each line, and a test's last line holds. A test is entered as crashed before it
-starts, so the journal is true whenever the process dies.
+A journal has one JSON object on each line, and a test's last line holds. A test is entered as it starts, so the
+journal names the test that a process died in.
 """
 
 import faulthandler
@@ -22,7 +22,7 @@ END = "<end>"
 @dataclass
 class Entry:
     test: str
-    outcome: str  # passed, failed, skipped, crashed or hung
+    outcome: str  # started, passed, failed, skipped, crashed or hung
     reason: str = ""
     seconds: float = 0
 
@@ -58,7 +58,7 @@ class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self.journal: Path = config.getoption("journal")
         self.time_limit: float = config.getoption("time_limit")
-        self.left_out = set(read(self.journal))
+        self.left_out = {test for test, entry in read(self.journal).items() if entry.outcome != "started"}
         if other_journal := config.getoption("unless_passed_in"):
             self.left_out |= passed(read(other_journal))
         self.current = Entry("", "")
@@ -70,7 +70,7 @@ class Recorder:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
-        append(self.journal, Entry(_name(item), "crashed"))
+        append(self.journal, Entry(_name(item), "started"))
         self.current = Entry(_name(item), "passed")
         start = time.monotonic()
         # Its watchdog needs no GIL, so it ends a test that hangs in native code too.

@@ -56,6 +56,10 @@ def find_suites(checkout: Path, patterns: list[str]) -> list[Suite]:
     return suites
 
 
+def size_of(file: Path) -> int:
+    return file.stat().st_size if file.exists() else 0
+
+
 def run(suite: Suite, platform: str, options: argparse.Namespace) -> None:
     """Starts pytest again after each crash or hang, until the file is done."""
     journal = suite.journal(options.results, platform)
@@ -76,17 +80,18 @@ def run(suite: Suite, platform: str, options: argparse.Namespace) -> None:
         "PYTHONPATH": os.pathsep.join(search_path),
     }
 
-    while END not in (before := journals.read(journal)):
+    while END not in journals.read(journal):
+        size_before = size_of(journal)
         with log.open("a") as output:
             process = subprocess.run(
                 command, cwd=suite.file.parent, env=environment, stdout=output, stderr=output, check=False
             )
-        after = journals.read(journal)
-        if after == before:
+        if size_of(journal) == size_before:
             sys.exit(f"pytest could not run {suite.name} on {platform}\n  advice: See {log}.")
-        last = list(after.values())[-1]
-        if last.outcome == "crashed" and process.returncode == WATCHDOG_STATUS:
-            journals.append(journal, Entry(last.test, "hung", f"no end after {options.time_limit} s"))
+        for entry in journals.read(journal).values():
+            if entry.outcome == "started":
+                outcome = "hung" if process.returncode == WATCHDOG_STATUS else "crashed"
+                journals.append(journal, Entry(entry.test, outcome, f"see {log}"))
 
 
 def reopen(suite: Suite, results: Path) -> None:
