@@ -4,7 +4,7 @@ berth_library(compile
     complex/complex_math.cc complex/split_complex.cc
     core/affine_index.cc core/builder.cc core/builder_elementwise.cc core/builder_movement.cc
     core/builder_reductions.cc core/core_ops.cc core/scalar_ops.cc
-    fuse/fusion.cc fuse/kernel_builder.cc fuse/value_facts.cc
+    fuse/drafts.cc fuse/fusion.cc fuse/kernel_builder.cc fuse/value_facts.cc
     lower/calls.cc lower/elementwise.cc lower/host_calls.cc lower/indexing.cc lower/linear_algebra.cc lower/lower.cc lower/movement.cc
     lower/products.cc lower/reductions.cc lower/sorting.cc lower/windows.cc
     lower/custom_call.cc lower/fft.cc lower/lapack_calls.cc

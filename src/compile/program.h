@@ -1,6 +1,7 @@
 // A compiled program: steps in the order that they run, over buffers whose places are decided.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -21,6 +22,13 @@ struct Contraction {
   AffineIndex lhs;
   AffineIndex rhs;
   AffineIndex result;
+
+  // A number of elements, computed by the program, that is added to the index of lhs or of rhs.
+  struct Displacement {
+    BufferId buffer;
+    ElementType type;
+  };
+  std::array<std::optional<Displacement>, 2> displacements;
 };
 
 // An op that is run whole, on dense operands: scan, argsort, cholesky and the like.

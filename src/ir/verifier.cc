@@ -83,6 +83,7 @@ struct Outline {
     int depth;
   };
   std::vector<Call> calls;
+  int64_t op_count = 0;
   int depth = 0;
 };
 
@@ -133,6 +134,7 @@ class FunctionVerifier {
   void CheckRegion(const Region& region, int depth) {
     if (depth > kMaxNesting) throw TooDeep();
     outline_.depth = std::max(outline_.depth, depth);
+    outline_.op_count += std::ssize(region.ops);
     Define(region.arguments);
     for (const Op* op : region.ops) {
       for (const Region& inner : op->regions) CheckRegion(inner, depth + 1);
@@ -207,6 +209,11 @@ class CallGraph {
             .WithAdvice("Write the recursion as a while loop.");
       }
       depth = std::max(depth, call.depth + CheckFrom(*call.callee, outer_depth + call.depth));
+      node.outline.op_count += nodes_.at(call.callee).outline.op_count;
+      if (node.outline.op_count > kMaxInlinedOps) {
+        throw ResourceExhausted("@{} has more than {} ops once its calls are inlined", function.name, kMaxInlinedOps)
+            .WithAdvice("Write the repeated calls as a loop, such as lax.scan or lax.fori_loop.");
+      }
     }
     node.is_running = false;
     if (depth > kMaxNesting) throw TooDeep();

@@ -7,6 +7,8 @@ namespace berth {
 
 // How deep regions and calls may nest, taken together. Passes may recurse over both.
 inline constexpr int kMaxNesting = 512;
+// Compiling inlines every call, and a few lines of calls can stand for more ops than any memory holds.
+inline constexpr int64_t kMaxInlinedOps = 10'000'000;
 
 // Throws an error that names the op, the rule, what arrived and the source line.
 //

@@ -128,6 +128,14 @@ TEST(VerifierTest, RefusesRecursionAndDeepCalls) {
   EXPECT_THAT(ErrorOf(ChainOfCalls(2, "call @f0() : () -> ()")), HasSubstr("may not be recursive"));
 }
 
+TEST(VerifierTest, RefusesCallsThatMultiply) {
+  std::string text = "func.func @f40() { return }\n";
+  for (int i = 0; i < 40; ++i) {
+    text += fmt::format("func.func @f{0}() {{ call @f{1}() : () -> () call @f{1}() : () -> () return }}\n", i, i + 1);
+  }
+  EXPECT_THAT(ErrorOf(text), HasSubstr("once its calls are inlined"));
+}
+
 TEST(VerifierTest, RefusesAUseBeforeItsDefinition) {
   Module module = ReadModelText(MainWith("%a: tensor<f32>", R"(
     %0 = stablehlo.abs %a : tensor<f32>

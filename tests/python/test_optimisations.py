@@ -91,6 +91,13 @@ def test_a_loop_updates_its_carry_in_place(plan):
     assert not [line for line in result.in_loop if "360000 bytes" in line]
 
 
+def test_a_scan_over_layers_reads_their_weights_in_place(plan):
+    def layers(x, weights):
+        return lax.scan(lambda x, w: (jnp.tanh(x @ w.T), None), x, weights)[0]
+
+    assert "gather" not in "".join(plan(layers, normal(20, 64), normal(5, 64, 64) / 8).in_loop)
+
+
 def test_a_branch_updates_in_place(plan):
     def step(i, x):
         return lax.cond(i % 3 == 0, lambda x: x.at[i].add(1), lambda x: x, x)

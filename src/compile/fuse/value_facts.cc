@@ -74,6 +74,8 @@ std::span<Value* const> OverwrittenOperands(const Op& op) {
 
 ValueFacts::ValueFacts(const Function& function) : facts_(function.value_count()) { Survey(function.body); }
 
+bool ValueFacts::IsOverwritten(const Value* value) const { return facts_[ThroughReshapes(value)->id].is_overwritten; }
+
 void ValueFacts::Survey(const Region& region) {
   for (const Op* op : region.ops) {
     for (const Region& inner : op->regions) Survey(inner);
@@ -84,6 +86,7 @@ void ValueFacts::Survey(const Region& region) {
       if (is_small && LiteralOf(base) == nullptr) facts_[base->id].small_views.push_back(op->result());
     }
     for (const Value* operand : OverwrittenOperands(*op)) {
+      facts_[ThroughReshapes(operand)->id].is_overwritten = true;
       for (const Value* view : std::exchange(facts_[ThroughReshapes(operand)->id].small_views, {})) {
         facts_[view->id].is_early_view = true;
       }

@@ -22,10 +22,14 @@ class ValueFacts {
   // this one has to be read before the update, or the whole array would be copied to keep it.
   bool IsEarlyView(const Value* value) const { return facts_[value->id].is_early_view; }
 
+  // Whether some op may reuse its memory.
+  bool IsOverwritten(const Value* value) const;
+
  private:
   struct Facts {
     bool is_cheap = false;
     bool is_early_view = false;
+    bool is_overwritten = false;
     int op_count = 0;
     const Value* large_input = nullptr;
     std::vector<const Value*> small_views;

@@ -35,6 +35,29 @@ ProductShape ShapeOf(const Contraction& contraction, const AffineIndex& a, const
   return shape;
 }
 
+struct Factor {
+  Place place;
+  int64_t offset;
+  std::optional<Place> displacement;
+  ElementType displacement_type;
+
+  template <typename T>
+  const T* Start(const RunContext& context) const {
+    const int64_t distance = displacement ? Scalar::Load(displacement_type, context.At(*displacement)).AsInt() : 0;
+    return context.At<T>(place) + offset + distance;
+  }
+};
+
+Factor FactorOf(const Step& step, const Program& program, int side) {
+  const auto& contraction = std::get<Contraction>(step.work);
+  Factor factor{program.buffers[step.reads[side]].place, side == 0 ? contraction.lhs.offset : contraction.rhs.offset};
+  if (const auto& displacement = contraction.displacements[side]) {
+    factor.displacement = program.buffers[displacement->buffer].place;
+    factor.displacement_type = displacement->type;
+  }
+  return factor;
+}
+
 template <typename T>
 class ContractionTask final : public Task {
  public:
@@ -42,22 +65,18 @@ class ContractionTask final : public Task {
       : product_(lhs_is_b ? ShapeOf(contraction, contraction.rhs, contraction.lhs)
                           : ShapeOf(contraction, contraction.lhs, contraction.rhs),
                  step.update ? TileUpdate::kAdd : TileUpdate::kOverwrite),
-        a_(program.buffers[step.reads[0]].place),
-        b_(program.buffers[step.reads[1]].place),
-        c_(program.buffers[step.writes[0]].place) {
-    a_.offset += contraction.lhs.offset * sizeof(T);
-    b_.offset += contraction.rhs.offset * sizeof(T);
-    if (lhs_is_b) std::swap(a_, b_);
-  }
+        a_(FactorOf(step, program, lhs_is_b ? 1 : 0)),
+        b_(FactorOf(step, program, lhs_is_b ? 0 : 1)),
+        c_(program.buffers[step.writes[0]].place) {}
 
   void Run(const RunContext& context) const override {
-    product_.Run(context.At<T>(a_), context.At<T>(b_), context.At<T>(c_), context.pool);
+    product_.Run(a_.Start<T>(context), b_.Start<T>(context), context.At<T>(c_), context.pool);
   }
 
  private:
   MatrixProduct<T> product_;
-  Place a_;
-  Place b_;
+  Factor a_;
+  Factor b_;
   Place c_;
 };
 
