@@ -52,7 +52,7 @@ class Builder {
   Value* Bitcast(Value* value, ElementType type);
 
   // view: result[x] = source at position layout(x).
-  Value* View(Value* source, const Dims& dims, AffineIndex layout);
+  Value* View(Value* source, const Dims& dims, const AffineIndex& layout);
   Value* Reshape(Value* source, const Dims& dims);
   // Dimension i of the source becomes dimension mapping[i] of the result, and may grow from size 1.
   Value* Broadcast(Value* source, const Dims& dims, const Dims& mapping = {});

@@ -68,7 +68,7 @@ std::optional<Dims> BoxStart(const Dims& target, const Dims& box, const AffineIn
 
 }  // namespace
 
-Value* Builder::View(Value* source, const Dims& dims, AffineIndex layout) {
+Value* Builder::View(Value* source, const Dims& dims, const AffineIndex& layout) {
   if (dims == source->type.dims() && layout.IsDense(dims)) return source;
   const Type type = source->type.WithDims(dims);
   if (type.element_count() == 0) return Zeros(type);

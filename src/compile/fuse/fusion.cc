@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 #include "base/error.h"
 #include "compile/complex/split_complex.h"
@@ -38,7 +39,7 @@ class Fuser {
  private:
   Block FuseBlock(const Region& region) {
     return drafts_.BuildBlock(region.results, [&] {
-      for (auto op = region.ops.rbegin(); op != region.ops.rend(); ++op) Visit(**op);
+      for (const Op* op : std::views::reverse(region.ops)) Visit(*op);
     });
   }
 

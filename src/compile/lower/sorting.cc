@@ -1,4 +1,6 @@
 // Sorting. A comparator that orders by keys becomes argsorts of those keys; any other runs in a sorting network.
+#include <ranges>
+
 #include "base/error.h"
 #include "compile/core/core_ops.h"
 #include "compile/lower/lowering.h"
@@ -95,11 +97,11 @@ Value* OrderByKeys(Lowering& lowering, const Region& comparator, const Values& r
   lowering.MapRegion(comparator, arguments);
 
   Value* order = nullptr;
-  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-    Expr value = lowering.Wrap(lowering.Lowered(key->value));
+  for (const KeyFinder::Key& key : std::views::reverse(keys)) {
+    Expr value = lowering.Wrap(lowering.Lowered(key.value));
     if (value.type().rank() == 0) value = value.Like(builder.Broadcast(value, dims));
-    if (IsFloat(value.element()) && !key->is_total_order) value = Select(Equal(value, 0), 0, value);
-    Value* sort_key = SortKey(value, key->is_descending);
+    if (IsFloat(value.element()) && !key.is_total_order) value = Select(Equal(value, 0), 0, value);
+    Value* sort_key = SortKey(value, key.is_descending);
     if (order != nullptr) sort_key = TakeAlongLast(builder, sort_key, order);
     Value* step = builder.Argsort(sort_key, dims.back());
     order = order == nullptr ? step : TakeAlongLast(builder, order, step);

@@ -21,7 +21,7 @@ CodeMemory::~CodeMemory() {
   for (const std::span<uint8_t> chunk : chunks_) munmap(chunk.data(), chunk.size());
 }
 
-const uint8_t* CodeMemory::Add(std::span<const uint8_t> code) {
+uint8_t* CodeMemory::Add(std::span<const uint8_t> code) {
   const size_t size = RoundUp(std::ssize(code), kFunctionAlignment);
   if (size > free_.size()) {
     const size_t bytes = RoundUp(static_cast<int64_t>(size), kChunkBytes);

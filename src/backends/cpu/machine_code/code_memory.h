@@ -15,7 +15,7 @@ class CodeMemory {
   CodeMemory& operator=(const CodeMemory&) = delete;
 
   // Copies code that can run at any address, and returns where it now is.
-  const uint8_t* Add(std::span<const uint8_t> code);
+  uint8_t* Add(std::span<const uint8_t> code);
   // Makes the code executable. Nothing may be added afterwards.
   void Seal();
 

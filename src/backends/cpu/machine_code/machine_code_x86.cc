@@ -1,6 +1,7 @@
 // The function around the straight lines of ops: its frame, its loops and its branches.
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "backends/cpu/instruction_set.h"
 #include "backends/cpu/machine_code/assembler_x86.h"
@@ -28,7 +29,7 @@ class FunctionEmitter : private Assembler {
     // With the return address and the saved registers, this leaves the stack aligned for calls.
     const auto frame_bytes = static_cast<uint32_t>(RoundUp(stack_bytes_, 16) + 8);
     add(rsp, frame_bytes);
-    for (auto saved_register = saved.rbegin(); saved_register != saved.rend(); ++saved_register) pop(*saved_register);
+    for (const Xbyak::Reg64& saved_register : std::views::reverse(saved)) pop(saved_register);
     ret();
 
     const size_t entry = getSize();

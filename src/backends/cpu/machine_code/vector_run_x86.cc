@@ -2,6 +2,7 @@
 // that a long chain of ops that wait for each other still fills the pipelines.
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <vector>
 
 #include "backends/cpu/machine_code/vector_ops_x86.h"
@@ -114,8 +115,7 @@ class RunEmitter {
 
   void Leave() {
     code_.add(rsp, StackBytes());
-    const std::span<const Reg64> saved = SavedRegisters();
-    for (auto last = saved.rbegin(); last != saved.rend(); ++last) code_.pop(*last);
+    for (const Reg64& saved : std::views::reverse(SavedRegisters())) code_.pop(saved);
     code_.vzeroupper();
     code_.ret();
   }

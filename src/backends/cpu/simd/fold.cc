@@ -106,7 +106,8 @@ void FoldColumns(const Instruction& instruction, const Frame& frame) {
   constexpr int64_t kStep = kLanes<decltype(d)>;
   constexpr int kWays = 4;
   const Source terms(instruction, frame);
-  const auto [rows, columns] = frame.sizes[instruction.shape];
+  const int64_t rows = frame.sizes[instruction.shape].rows;
+  const int64_t columns = frame.sizes[instruction.shape].columns;
   const int64_t whole_columns = columns - columns % kStep;
   const auto tail = hn::FirstN(d, columns - whole_columns);
   const bool has_one_total = instruction.output.row_stride == 0;

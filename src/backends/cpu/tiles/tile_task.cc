@@ -1,6 +1,7 @@
 #include "backends/cpu/tiles/tile_task.h"
 
 #include <cstring>
+#include <ranges>
 
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/tiles/tile_program.h"
@@ -101,9 +102,9 @@ class TileWalker {
   }
 
   void Seek(const Tiling::Loops& loops, int64_t iteration) {
-    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      MoveTo(*loop, iteration % loop->count * loop->step);
-      iteration /= loop->count;
+    for (const Tiling::Loop& loop : std::views::reverse(loops)) {
+      MoveTo(loop, iteration % loop.count * loop.step);
+      iteration /= loop.count;
     }
   }
 
