@@ -123,7 +123,7 @@ class SignatureCheck {
       const int64_t size = std::ssize(dims) < given.rank() ? given.dims()[dims.size()] : 1;
       dims.push_back(sizes_.try_emplace(letter, size).first->second);
     }
-    const Type expected(ElementNamed(word[0]), dims);
+    Type expected(ElementNamed(word[0]), dims);
     const Type one(expected.element(), Dims(dims.begin() + std::ssize(batch_), dims.end()));
     if (one.element_count() > INT32_MAX || std::ranges::any_of(one.dims(), [](int64_t n) { return n > INT32_MAX; })) {
       throw Unimplemented("{} is too large for LAPACK, which counts only to 2^31 - 1", one)
