@@ -6,6 +6,8 @@
 #include <chrono>
 #include <utility>
 
+#include "base/float_mode.h"
+
 namespace berth {
 namespace {
 
@@ -28,8 +30,7 @@ bool SpinBriefly(Condition is_done) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int thread_count, std::function<void()> prepare_worker)
-    : shares_(std::clamp<int>(thread_count, 1, kWorkerMask)), prepare_worker_(std::move(prepare_worker)) {}
+ThreadPool::ThreadPool(int thread_count) : shares_(std::clamp<int>(thread_count, 1, kWorkerMask)) {}
 
 ThreadPool::~ThreadPool() {
   is_stopping_ = true;
@@ -57,6 +58,7 @@ void ThreadPool::ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> bod
     shares_[thread].end = count * (thread + 1) / thread_count();
   }
   body_ = &body;
+  flushes_subnormals_ = SubnormalMode::IsFlushing();
   state_ += kOneLoop + kOpen;
   state_.notify_all();
 
@@ -99,12 +101,12 @@ uint32_t ThreadPool::AwaitLoopAfter(uint32_t seen) {
 
 void ThreadPool::Work(int thread) {
   pthread_setname_np(pthread_self(), "berth-worker");
-  if (prepare_worker_) prepare_worker_();
   for (uint32_t state = 0; !is_stopping_;) {
     state = AwaitLoopAfter(state);
     while ((state & kOpen) != 0 && !state_.compare_exchange_weak(state, state + 1)) {
     }
     if ((state & kOpen) == 0) continue;
+    const SubnormalMode mode(flushes_subnormals_);
     RunShares(thread);
     state_.fetch_sub(1, std::memory_order_release);
   }

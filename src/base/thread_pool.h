@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
-#include <functional>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -16,8 +15,8 @@ namespace berth {
 // take, and then sleep, so an idle pool uses no CPU. A loop never waits for a worker that has not started on it.
 class ThreadPool {
  public:
-  // `thread_count` includes the thread that calls ParallelFor. Each worker runs `prepare_worker` first.
-  explicit ThreadPool(int thread_count, std::function<void()> prepare_worker = {});
+  // `thread_count` includes the thread that calls ParallelFor.
+  explicit ThreadPool(int thread_count);
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -26,6 +25,7 @@ class ThreadPool {
 
   // Calls `body` once for each index in [0, count), and rethrows the first exception from it. Each thread starts on the
   // same share of every loop, so data tends to stay in one core's cache from loop to loop, and then helps the others.
+  // The workers treat subnormal floats as the caller does.
   // Any thread may call this; while the pool is busy, the loop runs on the caller alone.
   void ParallelFor(int64_t count, absl::FunctionRef<void(int64_t)> body);
 
@@ -46,13 +46,13 @@ class ThreadPool {
   static constexpr uint32_t kOneLoop = 1U << 13;
   alignas(64) std::atomic<uint32_t> state_ = 0;
   const absl::FunctionRef<void(int64_t)>* body_ = nullptr;
+  bool flushes_subnormals_ = false;
 
   alignas(64) std::atomic<bool> is_busy_ = false;
   std::atomic<bool> is_stopping_ = false;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
   std::vector<Share> shares_;
-  std::function<void()> prepare_worker_;
   std::vector<std::thread> workers_;  // Started by the first loop that can use them.
 };
 

@@ -36,6 +36,7 @@ Program Compile(const Module& module, const Target& target, const CompileOptions
 
   Program program;
   program.name = module.name.empty() ? entry.name : module.name;
+  program.flushes_subnormals = options.flush_subnormals;
   program.parameter_types = Signature(entry.body.arguments, lowered.body.arguments);
   program.result_types = Signature(entry.body.results, lowered.body.results);
   lowered = SplitComplex(std::move(lowered), options.optimize);

@@ -130,6 +130,7 @@ struct Program {
   std::vector<std::optional<int>> result_donors;
   int64_t arena_size = 0;
   int base_count = 0;
+  bool flushes_subnormals = false;
 };
 
 // The kind of the first step and the lines that the steps came from, such as "kernel model.py:12,14".

@@ -152,14 +152,8 @@ class FunctionVerifier {
   void CheckOp(const Op& op, int depth) {
     RequireVisible(op.operands);
     Define(op.results);
-    CheckAgainstTable(op);
-    const Rule* rule = RuleFor(op.kind);
-    if (rule == nullptr) return;
-    if (!rule->takes_any_type) {
-      for (const Value* operand : op.operands) RequireTensor("each operand", operand->type);
-      for (const Value* result : op.results) RequireTensor("each result", result->type);
-    }
-    rule->check(op);
+    VerifyOp(op);
+    if (RuleFor(op.kind) == nullptr) return;
     CheckShardings(module_, op);
     CheckCalls(op, depth);
   }
@@ -230,6 +224,17 @@ class CallGraph {
 };
 
 }  // namespace
+
+void VerifyOp(const Op& op) {
+  CheckAgainstTable(op);
+  const Rule* rule = RuleFor(op.kind);
+  if (rule == nullptr) return;
+  if (!rule->takes_any_type) {
+    for (const Value* operand : op.operands) RequireTensor("each operand", operand->type);
+    for (const Value* result : op.results) RequireTensor("each result", result->type);
+  }
+  rule->check(op);
+}
 
 void Verify(const Module& module) {
   for (const NamedAttribute& mesh : module.meshes.entries()) CheckMesh(mesh.value);

@@ -17,4 +17,7 @@ inline constexpr int64_t kMaxInlinedOps = 10'000'000;
 // and calls resolve without recursion. Of the `berth.*` ops, foreign ones included, only what ops.def says is checked.
 void Verify(const Module& module);
 
+// The part of that which one op decides alone: its counts, attributes and types.
+void VerifyOp(const Op& op);
+
 }  // namespace berth

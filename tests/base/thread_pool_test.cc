@@ -5,6 +5,8 @@
 #include <latch>
 #include <stdexcept>
 
+#include "base/float_mode.h"
+
 namespace berth {
 namespace {
 
@@ -17,12 +19,17 @@ TEST(ThreadPool, VisitsEachIndexOnce) {
   }
 }
 
-TEST(ThreadPool, RunsOnSeveralPreparedThreads) {
-  std::atomic<int> prepared = 0;
-  ThreadPool pool(3, [&] { ++prepared; });
-  std::latch all_inside(3);
-  pool.ParallelFor(3, [&](int64_t) { all_inside.arrive_and_wait(); });
-  EXPECT_EQ(prepared, 2);
+TEST(ThreadPool, WorkersTreatSubnormalsAsTheCallerDoes) {
+  ThreadPool pool(3);
+  for (const bool flushes : {true, false}) {
+    const SubnormalMode mode(flushes);
+    // Nobody leaves until all have arrived, so each thread takes one index.
+    std::latch arrivals(pool.thread_count());
+    pool.ParallelFor(pool.thread_count(), [&](int64_t) {
+      EXPECT_EQ(SubnormalMode::IsFlushing(), flushes);
+      arrivals.arrive_and_wait();
+    });
+  }
 }
 
 TEST(ThreadPool, ServesNestedAndConcurrentCallers) {

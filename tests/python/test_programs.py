@@ -113,3 +113,22 @@ def test_folding_keeps_a_subnormal_constant():
     least = jnp.finfo(jnp.bfloat16).smallest_subnormal
     result = jax.jit(lambda x: jnp.copysign(least, x))(np.array([1, -1], jnp.bfloat16))
     assert np.asarray(result).view(np.uint16).tolist() == [0x0001, 0x8001]
+
+
+def test_approximate_top_k():
+    assert_same_as_xla(jax.jit(lambda x: lax.approx_max_k(x, 3, reduction_dimension=0)), normal(20, 2))
+
+
+def test_shard_map_on_one_device():
+    def share(x):
+        return lax.psum(x, "i") + lax.all_gather(x, "i", tiled=True) * lax.ppermute(x, "i", [(0, 0)])
+
+    def mapped(x):
+        mesh = jax.sharding.Mesh(list(x.devices()), "i")
+        return jax.jit(jax.shard_map(share, mesh=mesh, in_specs=jax.P("i"), out_specs=jax.P("i")))(x)
+
+    assert_same_as_xla(mapped, normal(6))
+
+
+def test_subnormals_are_flushed():
+    assert_same_as_xla(jax.jit(jnp.ceil), np.full(1_000_000, 1e-40, np.float32))

@@ -42,7 +42,7 @@ DeviceRequest ReadDeviceRequest(std::string_view compile_options) {
 }
 
 CompileOptions ReadCompileOptions(std::string_view compile_options) {
-  CompileOptions options;
+  CompileOptions options{.flush_subnormals = true};
   while (!compile_options.empty()) {
     const uint64_t tag = TakeVarint(compile_options);
     const std::string_view entry = TakeValue(compile_options, tag % 8);

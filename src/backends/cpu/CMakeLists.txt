@@ -29,6 +29,7 @@ berth_library(cpu
     machine_code/code_memory.cc ${machine_code}
     fft/fft.cc fft/tables.cc lapack/blas.cc lapack/lapack.cc lapack/matrices.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc
+    primitives/random_key.cc
     products/contraction.cc products/matrix_product.cc
     tiles/scalar_loops.cc tiles/tile_program.cc tiles/tile_schedule.cc tiles/tile_task.cc tiles/tiling.cc
   USES berth_cpu_simd berth_runtime hwy::hwy_contrib ${LAPACK_ARCHIVE} ${BLAS_ARCHIVE})

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "backends/cpu/cpu_program.h"
-#include "backends/cpu/float_mode.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/instruction_set.h"
 #include "base/thread_pool.h"
@@ -32,7 +31,7 @@ class CpuDevice final : public Device {
               .ordinal = ordinal,
               .description = fmt::format("{} thread{}", thread_count, thread_count == 1 ? "" : "s"),
               .shares_host_memory = true},
-        pool_(thread_count, FlushSubnormals::Enable) {}
+        pool_(thread_count) {}
 
   const DeviceInfo& info() const override { return info_; }
   const Target& target() const override { return target_; }

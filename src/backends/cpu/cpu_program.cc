@@ -5,13 +5,13 @@
 #include <cstring>
 #include <deque>
 
-#include "backends/cpu/float_mode.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/machine_code/machine_code.h"
 #include "backends/cpu/primitives/primitives.h"
 #include "backends/cpu/products/contraction.h"
 #include "backends/cpu/task.h"
 #include "backends/cpu/tiles/tile_task.h"
+#include "base/float_mode.h"
 #include "base/math.h"
 #include "runtime/trace.h"
 
@@ -167,7 +167,7 @@ class CpuProgram final : public LoadedProgram {
     for (const HostMemory& constant : constants_) bases.push_back(constant.address());
     bases.resize(program_->base_count);
 
-    const FlushSubnormals flush;
+    const SubnormalMode mode(program_->flushes_subnormals);
     main_.Run({bases.data(), pool_, launch.trace});
     return {};
   }

@@ -144,6 +144,7 @@ Value* Builder::Convert(Value* value, ElementType type) {
   const ElementType from = value->type.element();
   if (from == type) return value;
   if (!IsWide(from) && type != WideType(from)) return Convert(Convert(value, WideType(from)), type);
+  if (type == kBool && IsComplex(from)) return Convert(Apply(kReal, {value}), type);
   if (type == kBool) return Apply(kNotEqual, {value, Number(from, 0)});
   if (IsWide(type) || from == WideType(type) || (from == kF64 && IsFloat(type))) {
     return EmitElementwise(kConvert, {value}, type);

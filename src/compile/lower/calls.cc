@@ -1,25 +1,11 @@
 // Control flow, calls, tuples and tokens.
 #include "base/error.h"
-#include "compile/core/core_ops.h"
 #include "compile/lower/host_calls.h"
 #include "compile/lower/lapack_calls.h"
 #include "compile/lower/lowering.h"
+#include "compile/lower/named_ops.h"
 
 namespace berth {
-namespace {
-
-// The ops of CHLO that the core does better than their decompositions.
-std::optional<Values> LowerKnownChlo(Lowering& lowering, std::string_view name, const Attributes& attributes,
-                                     const Values& operands) {
-  if (operands.size() != 1) return std::nullopt;
-  if (name == "chlo.top_k") return TopK(lowering.builder(), operands[0], attributes.Int("k"));
-  if (name == "chlo.erf" && IsFloat(operands[0]->type.element())) {
-    return Values{lowering.builder().Apply(OpKind::kErf, operands)};
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 size_t LeafCount(const Type& type) {
   if (type.kind() != Type::Kind::kTuple) return 1;
@@ -47,28 +33,18 @@ Values LowerWhile(Lowering& lowering, const Op& op, const Values& operands) {
       [&](const Values& carried) { return lowering.LowerRegion(op.regions[1], carried); });
 }
 
-Values LowerComposite(Lowering& lowering, const Op& op, const Values& operands) {
-  const Attributes& attributes = op.attributes;
-  std::optional<Values> known =
-      LowerKnownChlo(lowering, attributes.String("name"), attributes.Dictionary("composite_attributes"), operands);
-  return known ? *known : lowering.Call(attributes.String("decomposition"), operands);
-}
-
 Values LowerForeign(Lowering& lowering, const Op& op, const Values& operands) {
-  std::optional<Values> known = LowerKnownChlo(lowering, op.name(), op.attributes, operands);
-  if (!known) throw Unimplemented("this op is not supported");
-  return *known;
+  const std::string_view name = op.name();
+  if (auto results = LowerByName(name.starts_with("chlo.") ? ChloOps() : ShapeOps(), name, lowering, op, operands)) {
+    return *results;
+  }
+  const Error error = Unimplemented("this op is not supported");
+  throw name.starts_with("check.") ? error.WithAdvice("Run a self-checking file with `berth check`.") : error;
 }
 
 Values LowerCustomCall(Lowering& lowering, const Op& op, const Values& operands) {
   const std::string& target = op.attributes.String("call_target_name");
-  // These only say where a value lives, which on one device is settled.
-  if (target == "Sharding" || target == "annotate_device_placement") return operands;
-  if (target == "shape_assertion") {
-    if (IsSplatOf(operands.at(0), 1)) return {};
-    throw InvalidArgument("the arguments' shapes break a constraint that the program was exported with")
-        .WithAdvice("Pass arguments whose shapes fit the exported signature, with equal sizes for equal symbols.");
-  }
+  if (auto results = LowerByName(CompilerCalls(), target, lowering, op, operands)) return *results;
   if (auto results = LowerLapackCall(lowering, op, operands)) return *results;
   return LowerHostCall(lowering, op, operands);
 }

@@ -60,7 +60,8 @@ Expr ReducePrecision(Expr value, int64_t exponent_bits, int64_t mantissa_bits) {
     rounded = Select(magnitude >= std::ldexp(1.0, bias + 1), rounded * HUGE_VAL, rounded);
     rounded = Select(magnitude < std::ldexp(1.0, 1 - bias), signed_zero, rounded);
   }
-  return Select(IsNan(x), x, rounded).Convert(value.element());
+  // A format without a mantissa has no NaN.
+  return Select(IsNan(x), mantissa_bits == 0 ? x.Like(HUGE_VAL) : x, rounded).Convert(value.element());
 }
 
 // Between widths, the narrow elements are the wide one's bits from the lowest up.
@@ -148,9 +149,6 @@ Values LowerElementwise(Lowering& lowering, const Op& op, const Values& operands
       return {(AsUnsigned(a) >> AsUnsigned(b)).Bitcast(type)};
     case kSign:
       return {Sign(a)};
-    case kUniformDequantize:
-    case kUniformQuantize:
-      throw Unimplemented("quantized types are not supported");
     default:
       return {lowering.builder().Apply(op.kind, operands)};
   }

@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "compile/lower/lowering.h"
+#include "ir/op_schema.h"
+#include "ir/verifier.h"
 
 namespace berth {
 namespace {
 
 using enum OpKind;
-
-Values Forward(Lowering& /*lowering*/, const Op& /*op*/, const Values& operands) { return operands; }
 
 Values LowerDeviceId(Lowering& lowering, const Op& /*op*/, const Values& /*operands*/) {
   return {lowering.builder().Integer(ElementType::kU32, 0)};
@@ -21,6 +21,16 @@ LowerFunction* FindLowering(OpKind kind) {
   switch (kind) {
     case kAfterAll:
     case kCreateToken:           return LowerToken;
+    case kAllGather:
+    case kAllReduce:
+    case kAllToAll:
+    case kCollectiveBroadcast:
+    case kCollectivePermute:
+    case kCollectiveReduce:
+    case kReduceScatter:         return LowerCollective;
+    case kBatchNormGrad:
+    case kBatchNormInference:
+    case kBatchNormTraining:     return LowerBatchNorm;
     case kBitcastConvert:        return LowerBitcast;
     case kBroadcast:             return LowerBroadcast;
     case kBroadcastInDim:
@@ -38,6 +48,8 @@ LowerFunction* FindLowering(OpKind kind) {
     case kDotGeneral:            return LowerDotGeneral;
     case kDynamicSlice:          return LowerDynamicSlice;
     case kDynamicUpdateSlice:    return LowerDynamicUpdateSlice;
+    case kEinsum:
+    case kUnaryEinsum:           return LowerEinsum;
     case kFft:                   return LowerFft;
     case kForeign:               return LowerForeign;
     case kGather:
@@ -45,8 +57,13 @@ LowerFunction* FindLowering(OpKind kind) {
     case kGetDimensionSize:      return LowerGetDimensionSize;
     case kGetTupleElement:       return LowerGetTupleElement;
     case kIf:                    return LowerIf;
+    case kInfeed:
+    case kOutfeed:
+    case kRecv:
+    case kSend:                  return LowerTransfer;
     case kIota:
     case kDynamicIota:           return LowerIota;
+    case kManualComputation:     return LowerManualComputation;
     case kMap:                   return LowerMap;
     case kOptimizationBarrier:
     case kReshard:
@@ -56,16 +73,20 @@ LowerFunction* FindLowering(OpKind kind) {
     case kDynamicPad:            return LowerPad;
     case kPartitionId:
     case kReplicaId:             return LowerDeviceId;
+    case kRealDynamicSlice:      return LowerRealDynamicSlice;
     case kReduce:                return LowerReduce;
     case kReduceWindow:          return LowerReduceWindow;
     case kReshape:
     case kDynamicReshape:        return LowerReshape;
     case kReverse:               return LowerReverse;
+    case kRng:                   return LowerRng;
+    case kRngBitGenerator:       return LowerRngBitGenerator;
     case kScatter:               return LowerScatter;
     case kSelectAndScatter:      return LowerSelectAndScatter;
-    case kSlice:
-    case kRealDynamicSlice:      return LowerSlice;
+    case kSetDimensionSize:      return LowerSetDimensionSize;
+    case kSlice:                 return LowerSlice;
     case kSort:                  return LowerSort;
+    case kTorchIndexSelect:      return LowerTorchIndexSelect;
     case kTranspose:             return LowerTranspose;
     case kTriangularSolve:       return LowerTriangularSolve;
     case kWhile:                 return LowerWhile;
@@ -74,19 +95,20 @@ LowerFunction* FindLowering(OpKind kind) {
   // clang-format on
 }
 
-// Whether `op` does to whole tensors what it does to scalars.
-bool IsMappable(const Op& op) {
-  return HasTrait(op.kind, kElementwise) || op.kind == kConstant || op.kind == kCall || op.kind == kComposite ||
-         op.kind == kTuple || op.kind == kGetTupleElement || op.kind == kForeign;
-}
+// In a region that is applied to whole tensors, such an op must not turn them back into scalars.
+bool KeepsScalar(const Op& op) { return (op.kind == kReshape || op.kind == kBroadcastInDim) && IsOnScalars(op); }
 
-bool KeepsScalar(const Op& op) {
-  return (op.kind == kReshape || op.kind == kBroadcastInDim) && op.type() == op.operands[0]->type;
-}
-
-bool Accepts(const Type& declared, const Type& given) {
-  const auto fits = [](int64_t wanted, int64_t size) { return wanted == size || wanted == kUnknownDim; };
-  return declared.element() == given.element() && std::ranges::equal(declared.dims(), given.dims(), fits);
+// The verifier lets an unknown size agree with any other, so an op that has some is verified again once they are known.
+void VerifyWithSizes(const Op& op, const Values& operands) {
+  const auto is_tensor = [](const Value* value) { return value->type.is_tensor(); };
+  const auto is_static = [](const Value* value) { return value->type.is_static(); };
+  if (std::ranges::all_of(op.operands, is_static) || !std::ranges::all_of(op.operands, is_tensor)) return;
+  std::deque<Value> sized;
+  Op specialised = op;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    specialised.operands[i] = &sized.emplace_back(Value{op.operands[i]->type.WithDims(operands[i]->type.dims())});
+  }
+  VerifyOp(specialised);
 }
 
 void AddParameters(Builder& builder, const Type& type, Values& parameters) {
@@ -101,6 +123,13 @@ struct LocatedError {
 };
 
 }  // namespace
+
+Values Forward(Lowering& /*lowering*/, const Op& /*op*/, const Values& operands) { return operands; }
+
+bool Accepts(const Type& declared, const Type& given) {
+  const auto fits = [](int64_t wanted, int64_t size) { return wanted == size || wanted == kUnknownDim; };
+  return declared.element() == given.element() && std::ranges::equal(declared.dims(), given.dims(), fits);
+}
 
 Lowering::Lowering(const Module& module, const Target& target, Builder& builder, const Function& function)
     : module_(module), target_(target), builder_(builder), lowered_(function.value_count()) {}
@@ -127,12 +156,11 @@ void Lowering::LowerOp(const Op& op) {
   try {
     LowerFunction* lower = KeepsScalar(op) ? Forward : FindLowering(op.kind);
     if (lower == nullptr) throw Unimplemented("this op is not supported");
-    if (is_mapping_ && !IsMappable(op) && !KeepsScalar(op)) {
-      throw Unimplemented("only elementwise ops are supported in the body of a reduction, a sort or a scatter");
-    }
     // Functions of the framework's own library have no line in the user's program, so they take their caller's.
     if (op.location && !op.location->file.empty()) builder_.set_location(op.location);
-    Bind(op.results, lower(*this, op, Gather(op.operands)));
+    const Values operands = Gather(op.operands);
+    VerifyWithSizes(op, operands);
+    Bind(op.results, HasQuantizedValues(op) ? LowerQuantized(*lower, *this, op, operands) : lower(*this, op, operands));
   } catch (const Error& error) {
     throw LocatedError{error.WithContext(op.name()).WithContext(ToString(builder_.location()))};
   }
@@ -146,20 +174,19 @@ Values Lowering::LowerRegion(const Region& region, const Values& arguments) {
 
 Values Lowering::Call(std::string_view function_name, const Values& arguments) const {
   const Function& function = module_.function(function_name);
-  Lowering callee(module_, target_, builder_, function);
-  callee.is_mapping_ = is_mapping_;
-  return callee.LowerRegion(function.body, arguments);
+  return Inside(function).LowerRegion(function.body, arguments);
 }
 
-Values Lowering::MapRegion(const Region& region, const Values& arguments) {
-  const Dims& dims = arguments[0]->type.dims();
-  const bool was_mapping = std::exchange(is_mapping_, !dims.empty());
-  Values results = LowerRegion(region, arguments);
-  is_mapping_ = was_mapping;
-  for (Value*& result : results) {
-    if (result->type.rank() == 0) result = builder_.Broadcast(result, dims);
+Values Lowering::LowerStandIn(OpKind kind, const Values& operands, const std::vector<Type>& result_types,
+                              Attributes attributes, std::vector<Region> regions) {
+  for (const AttributeSpec& spec : AttributeSpecs(kind)) {
+    if (spec.default_value && attributes.Find(spec.name) == nullptr) attributes.Set(spec.name, *spec.default_value);
   }
-  return results;
+  Function owner;
+  Op& op = *owner.NewOp(kind, operands, result_types, std::move(attributes));
+  op.regions = std::move(regions);
+  VerifyOp(op);
+  return FindLowering(kind)(*this, op, operands);
 }
 
 Function Lower(const Module& module, const Target& target, const CompileOptions& options) {
@@ -182,6 +209,10 @@ Function Lower(const Module& module, const Target& target, const CompileOptions&
       throw InvalidArgument("argument {} of @{} must be {}, got {}", i, entry.name, declared[i], given[i]);
     }
     AddParameters(builder, given[i], parameters);
+    if (const auto known = options.argument_values.find(i); known != options.argument_values.end()) {
+      BERTH_CHECK(known->second.type() == parameters.back()->type);
+      parameters.back() = builder.Constant(known->second);
+    }
   }
   try {
     function.body.results = Lowering(module, target, builder, entry).LowerRegion(entry.body, parameters);

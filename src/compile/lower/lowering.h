@@ -18,12 +18,19 @@ class Lowering {
   Lowering(const Module& module, const Target& target, Builder& builder, const Function& function);
 
   Builder& builder() const { return builder_; }
+  const Module& module() const { return module_; }
   const Target& target() const { return target_; }
   Expr Wrap(Value* value) const { return {builder_, value}; }
 
   // Arguments and results are flat here and below: a tuple is its leaves.
   Values LowerRegion(const Region& region, const Values& arguments);
   Values Call(std::string_view function_name, const Values& arguments) const;
+  // For lowering the regions of another function.
+  Lowering Inside(const Function& function) const { return {module_, target_, builder_, function}; }
+  // Lowers a StableHLO op that the source does not hold, but that one of its ops stands for. It is verified first.
+  // Attributes that have a default may be left out, and so may the sizes of the results.
+  Values LowerStandIn(OpKind kind, const Values& operands, const std::vector<Type>& result_types,
+                      Attributes attributes = {}, std::vector<Region> regions = {});
   // Applies a region that is written for scalars to each element of `arguments`, which are of one shape.
   Values MapRegion(const Region& region, const Values& arguments);
   // What a value of the source became, the last time that its region was lowered.
@@ -38,11 +45,20 @@ class Lowering {
   const Target& target_;
   Builder& builder_;
   std::vector<Values> lowered_;
-  bool is_mapping_ = false;
 };
 
 // The result types that `op` declares may have unknown dimensions, so these take shapes from the operands.
 using LowerFunction = Values(Lowering& lowering, const Op& op, const Values& operands);
+
+// lower.cc
+LowerFunction Forward;
+// Whether `given` has the element type that is declared, and every size that is.
+bool Accepts(const Type& declared, const Type& given);
+
+// mapping.cc
+bool IsOnScalars(const Op& op);
+// Whether the region does to whole tensors what it does to scalars.
+bool IsElementwise(const Module& module, const Region& region);
 
 // elementwise.cc
 LowerFunction LowerElementwise, LowerBitcast;
@@ -88,7 +104,7 @@ LowerFunction LowerConvolution, LowerDot, LowerDotGeneral;
 
 // sorting.cc
 LowerFunction LowerSort;
-Values TopK(Builder& builder, Value* value, int64_t count);
+Values TopK(Builder& builder, Value* value, int64_t count, bool takes_largest = true);
 
 // linear_algebra.cc
 LowerFunction LowerCholesky, LowerTriangularSolve;
@@ -99,9 +115,26 @@ Value* TriangularSolve(Builder& builder, Value* triangles, Value* sides, const A
 // fft.cc
 LowerFunction LowerFft;
 
+// shorthands.cc
+LowerFunction LowerBatchNorm, LowerEinsum, LowerRealDynamicSlice, LowerSetDimensionSize, LowerTorchIndexSelect;
+
+// random.cc
+LowerFunction LowerRng, LowerRngBitGenerator;
+
+// collectives.cc
+LowerFunction LowerCollective, LowerManualComputation, LowerTransfer;
+
+// quantized.cc
+bool HasQuantizedValues(const Op& op);
+// `lower` is what lowers such an op on plain tensors.
+Values LowerQuantized(LowerFunction& lower, Lowering& lowering, const Op& op, const Values& operands);
+
+// composites.cc
+LowerFunction LowerComposite;
+
 // calls.cc
-LowerFunction LowerCall, LowerCase, LowerComposite, LowerCustomCall, LowerForeign, LowerGetTupleElement, LowerIf,
-    LowerMap, LowerToken, LowerWhile;
+LowerFunction LowerCall, LowerCase, LowerCustomCall, LowerForeign, LowerGetTupleElement, LowerIf, LowerMap, LowerToken,
+    LowerWhile;
 // How many tensors and tokens a type is made of.
 size_t LeafCount(const Type& type);
 

@@ -94,7 +94,7 @@ Values ReduceAsTree(Lowering& lowering, const Region& body, Values rows, const D
 
 std::optional<OpKind> SimpleCombiner(const Region& region) {
   const Op* op = region.results.size() == 1 ? region.results[0]->producer : nullptr;
-  if (op == nullptr || !HasTrait(op->kind, kCommutative)) return std::nullopt;
+  if (op == nullptr || !HasTrait(op->kind, kCommutative) || HasQuantizedValues(*op)) return std::nullopt;
   if (!std::ranges::is_permutation(op->operands, region.arguments)) return std::nullopt;
   return op->kind;
 }

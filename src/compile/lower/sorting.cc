@@ -168,18 +168,19 @@ Values LowerSort(Lowering& lowering, const Op& op, const Values& operands) {
   for (Value* operand : operands) rows.push_back(builder.Transpose(operand, exchange));
 
   const Region& comparator = op.regions[0];
-  const std::vector<KeyFinder::Key> keys = KeyFinder(comparator).Find();
+  std::vector<KeyFinder::Key> keys;
+  if (IsElementwise(lowering.module(), comparator)) keys = KeyFinder(comparator).Find();
   Value* order =
       keys.empty() ? OrderByNetwork(lowering, comparator, rows) : OrderByKeys(lowering, comparator, rows, keys);
   for (Value*& row : rows) row = builder.Transpose(Reordered(builder, row, order), exchange);
   return rows;
 }
 
-Values TopK(Builder& builder, Value* value, int64_t count) {
+Values TopK(Builder& builder, Value* value, int64_t count, bool takes_largest) {
   if (value->type.rank() == 0 || count < 0 || count > value->type.dims().back()) {
     throw InvalidArgument("cannot take the top {} along the last dimension of {}", count, value->type);
   }
-  Value* order = builder.Argsort(SortKey(Expr(builder, value), true), count);
+  Value* order = builder.Argsort(SortKey(Expr(builder, value), takes_largest), count);
   return {TakeAlongLast(builder, value, order), order};
 }
 

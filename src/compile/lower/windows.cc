@@ -115,6 +115,18 @@ Value* SpreadOverTiles(Builder& builder, OpKind combiner, const Windows& windows
   return Select(is_chosen, chosen.Like(builder.Broadcast(combined, dims, mapping)), init);
 }
 
+// For any body: an ordinary scatter into the padded operand's elements, which `target` holds in one row.
+Value* ScatterToChosen(Lowering& lowering, const Region& body, const Windows& windows, Expr chosen, Value* source,
+                       Value* target) {
+  Builder& builder = lowering.builder();
+  const Expr corners = windows.At(builder, builder.Iota(chosen.element(), target->type.dims(), 0), 0);
+  const Attributes attributes = {{"inserted_window_dims", Dims{0}},
+                                 {"scatter_dims_to_operand_dims", Dims{0}},
+                                 {"index_vector_dim", std::ssize(windows.counts)}};
+  const Values operands = {target, Select(chosen >= 0, corners + chosen, -1), source};
+  return lowering.LowerStandIn(kScatter, operands, {target->type}, attributes, {body})[0];
+}
+
 }  // namespace
 
 int64_t WindowCount(int64_t size, int64_t window, int64_t stride, int64_t dilation) {
@@ -157,7 +169,6 @@ Values LowerReduceWindow(Lowering& lowering, const Op& op, const Values& operand
 Values LowerSelectAndScatter(Lowering& lowering, const Op& op, const Values& operands) {
   Builder& builder = lowering.builder();
   const std::optional<OpKind> combiner = SimpleCombiner(op.regions[1]);
-  if (!combiner) throw Unimplemented("the scatter body must be one add, multiply, minimum, maximum, and, or or xor");
   const Dims& dims = operands[0]->type.dims();
   const Dims ones(dims.size(), 1);
   const Dims& strides = op.attributes.Ints("window_strides");
@@ -174,7 +185,11 @@ Values LowerSelectAndScatter(Lowering& lowering, const Op& op, const Values& ope
   const Expr chosen = SelectInWindows(lowering, op.regions[0], windows, padded, is_real);
 
   Value* scattered = nullptr;
-  if (strides == windows.sizes && Product(windows.counts) * Product(windows.sizes) == Product(padded_dims)) {
+  if (!combiner) {
+    scattered = builder.Reshape(ScatterToChosen(lowering, op.regions[1], windows, chosen, source,
+                                                builder.Broadcast(init, {Product(padded_dims)})),
+                                padded_dims);
+  } else if (strides == windows.sizes && Product(windows.counts) * Product(windows.sizes) == Product(padded_dims)) {
     scattered = builder.Reshape(SpreadOverTiles(builder, *combiner, windows, chosen, source, init), padded_dims);
   } else {
     Dims overlapping;

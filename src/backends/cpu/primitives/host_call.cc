@@ -3,8 +3,8 @@
 #include <absl/container/inlined_vector.h>
 
 #include "backends/cpu/cpu_program.h"
-#include "backends/cpu/float_mode.h"
 #include "base/error.h"
+#include "base/float_mode.h"
 #include "runtime/host_functions.h"
 
 namespace berth::cpu {
@@ -47,7 +47,7 @@ class HostCallTask final : public Task {
       CopyBytes(context.pool, operands[aliases_[i]], results[i], call_.result_types[i].byte_size());
       operands[aliases_[i]] = results[i];
     }
-    const KeepSubnormals ordinary_arithmetic;
+    const SubnormalMode ordinary_arithmetic(/*flushes=*/false);
     try {
       function_(operands, results);
     } catch (const Error& error) {

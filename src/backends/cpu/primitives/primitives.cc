@@ -16,6 +16,7 @@ PrimitiveFunction* FindPrimitive(OpKind op) {
     case OpKind::kCholesky:        return RunCholesky;
     case OpKind::kCustomCall:      return RunLapackCall;
     case OpKind::kFft:             return RunFft;
+    case OpKind::kRng:             return RunRandomKey;
     case OpKind::kScan:            return RunScan;
     case OpKind::kTriangularSolve: return RunTriangularSolve;
     default:                       throw Unimplemented("{} is not supported on the CPU", Info(op).name);

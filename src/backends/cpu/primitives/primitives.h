@@ -39,6 +39,6 @@ void WithFloatOrComplexType(ElementType type, Function function) {
   function(std::complex<double>{});
 }
 
-PrimitiveFunction RunArgsort, RunCholesky, RunFft, RunScan, RunTriangularSolve;
+PrimitiveFunction RunArgsort, RunCholesky, RunFft, RunRandomKey, RunScan, RunTriangularSolve;
 
 }  // namespace berth::cpu

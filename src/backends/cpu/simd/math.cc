@@ -173,7 +173,10 @@ struct Math {
     return hn::IfThenElse(hn::Eq(x, Splat(0)), Splat(-kInfinity), result);
   }
 
-  static HWY_INLINE V Log(V x) { return LogPlus(x, Splat(0)); }
+  static HWY_INLINE V Log(V x) {
+    const auto is_subnormal = hn::And(hn::Gt(x, Splat(0)), hn::Lt(x, Splat(std::numeric_limits<T>::min())));
+    return Except(is_subnormal, LogPlus(x, Splat(0)), OpKind::kLog, x, x);
+  }
 
   // The correction puts back what rounding 1 + x lost.
   static HWY_INLINE V Log1p(V x) {
