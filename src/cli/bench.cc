@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "import/model.h"
-#include "runtime/executable.h"
+#include "runtime/polymorphic_executable.h"
 #include "runtime/trace.h"
 
 namespace berth::cli {
@@ -51,7 +51,9 @@ void Bench(const BenchOptions& options) {
   const std::vector<Buffer> arguments = inputs.ShareWith(device);
 
   const Stopwatch compiling;
-  const Executable executable(module, device, inputs.compile_options());
+  const std::shared_ptr<const Executable> compiled =
+      PolymorphicExecutable(module, device, {.flush_subnormals = options.flush_subnormals}).For(arguments);
+  const Executable& executable = *compiled;
   const double compile_time = compiling.milliseconds();
   const double first_run_time = TimeRun(executable, arguments);
 

@@ -16,15 +16,25 @@ struct ModelOptions {
 struct RunOptions : ModelOptions {
   std::string output;
   std::string trace;
+  bool flush_subnormals = false;
 };
 
 struct BenchOptions : ModelOptions {
   double seconds = 1;
   std::string trace;
+  bool flush_subnormals = false;
+};
+
+struct CheckOptions {
+  std::vector<std::string> files;
+  std::string device = "cpu:0";
+  bool flush_subnormals = false;
 };
 
 void Run(const RunOptions& options);
 void Bench(const BenchOptions& options);
+// Reports on each file, and returns whether all passed.
+bool Check(const CheckOptions& options);
 void Inspect(const ModelOptions& options);
 void ListDevices(bool as_json);
 

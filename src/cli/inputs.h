@@ -24,6 +24,7 @@ class Inputs {
   // Gives each such argument repeatable values: floats between -1 and 1, and zero for the rest, which is a valid index.
   void MakeUpMissing();
 
+  bool is_complete() const { return Missing().empty(); }
   // Whether every unknown dimension has got its size from a tensor.
   bool has_static_shapes() const;
   CompileOptions compile_options() const;

@@ -10,7 +10,7 @@
 #include "cli/inputs.h"
 #include "cli/tensor_names.h"
 #include "import/model.h"
-#include "runtime/executable.h"
+#include "runtime/polymorphic_executable.h"
 
 namespace berth::cli {
 namespace {
@@ -71,6 +71,10 @@ void Inspect(const ModelOptions& options) {
   PrintSignature(module.entry());
 
   const Inputs inputs(module.entry(), options.inputs);
+  if (inputs.is_complete()) {
+    PrintPlan(PolymorphicExecutable(module, device).For(inputs.ShareWith(device))->Summarize(), device);
+    return;
+  }
   if (!inputs.has_static_shapes()) {
     fmt::print("Kernels and memory depend on the unknown dimensions: pass --input to fix them.\n");
     return;

@@ -13,6 +13,12 @@ namespace {
 
 enum ExitStatus { kDone = 0, kFailed = 1, kWrongUsage = 2 };
 
+void AddDeviceOption(CLI::App& command, std::string& device) {
+  command.add_option("--device", device, "One of those that `berth devices` lists")
+      ->type_name("NAME")
+      ->capture_default_str();
+}
+
 CLI::App& AddModelCommand(CLI::App& app, const std::string& name, const std::string& summary, ModelOptions& options) {
   CLI::App& command = *app.add_subcommand(name, summary);
   command.add_option("MODEL", options.model, "StableHLO text or bytecode, or a jax.export file")
@@ -20,14 +26,16 @@ CLI::App& AddModelCommand(CLI::App& app, const std::string& name, const std::str
       ->required();
   command.add_option("-i,--input", options.inputs, "The arguments: .npy in order, .npz and .safetensors by name")
       ->type_name("FILE");
-  command.add_option("--device", options.device, "One of those that `berth devices` lists")
-      ->type_name("NAME")
-      ->capture_default_str();
+  AddDeviceOption(command, options.device);
   return command;
 }
 
 void AddTraceOption(CLI::App& command, std::string& path) {
   command.add_option("--trace", path, "Write a timeline of one run's kernels, which Perfetto opens")->type_name("FILE");
+}
+
+void AddSubnormalsOption(CLI::App& command, bool& flushes) {
+  command.add_flag("--flush-subnormals", flushes, "Treat subnormal floats as zero, as JAX does");
 }
 
 Error UsageError(const CLI::App& app, const CLI::ParseError& error) {
@@ -54,6 +62,7 @@ ExitStatus Main(int argc, char** argv) {
       ->type_name("FILE")
       ->required();
   AddTraceOption(run, run_options.trace);
+  AddSubnormalsOption(run, run_options.flush_subnormals);
 
   BenchOptions bench_options;
   CLI::App& bench = AddModelCommand(app, "bench", "Time a model, making up the inputs not given", bench_options);
@@ -61,10 +70,17 @@ ExitStatus Main(int argc, char** argv) {
       ->check(CLI::Range(0.0, 86400.0))
       ->capture_default_str();
   AddTraceOption(bench, bench_options.trace);
+  AddSubnormalsOption(bench, bench_options.flush_subnormals);
 
   ModelOptions inspect_options;
   const CLI::App& inspect =
       AddModelCommand(app, "inspect", "Show a model's signature, kernels and memory", inspect_options);
+
+  CheckOptions check_options;
+  CLI::App& check = *app.add_subcommand("check", "Run StableHLO files that check their own results");
+  check.add_option("FILE", check_options.files, "StableHLO text with check ops")->required();
+  AddDeviceOption(check, check_options.device);
+  AddSubnormalsOption(check, check_options.flush_subnormals);
 
   bool as_json = false;
   CLI::App& devices = *app.add_subcommand("devices", "List the devices that this process can use");
@@ -82,10 +98,11 @@ ExitStatus Main(int argc, char** argv) {
 
   if (run.parsed()) Run(run_options);
   if (bench.parsed()) Bench(bench_options);
+  const bool has_failures = check.parsed() && !Check(check_options);
   if (inspect.parsed()) Inspect(inspect_options);
   if (devices.parsed()) ListDevices(as_json);
   if (std::fflush(stdout) != 0) throw SystemError(errno, "cannot write to standard output");
-  return kDone;
+  return has_failures ? kFailed : kDone;
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "cli/tensor_names.h"
 #include "import/model.h"
 #include "import/tensor_files/tensor_file.h"
-#include "runtime/executable.h"
+#include "runtime/polymorphic_executable.h"
 #include "runtime/trace.h"
 
 namespace berth::cli {
@@ -44,7 +44,7 @@ void Run(const RunOptions& options) {
   const Module module = ReadModelFile(options.model);
   const Inputs inputs(module.entry(), options.inputs);
   inputs.RequireAll();
-  const Executable executable(module, device, inputs.compile_options());
+  const PolymorphicExecutable executable(module, device, {.flush_subnormals = options.flush_subnormals});
 
   Trace trace;
   const bool is_traced = !options.trace.empty();

@@ -59,7 +59,9 @@ std::vector<TextPart> SplitModelText(std::string_view text) {
     const size_t next = std::min(text.find('\n', start), text.size() - 1) + 1;
     const std::string_view line = text.substr(start, next - start);
     const size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
-    if (line.substr(indent, line.find_last_not_of(" \t\r\n") + 1 - indent) == "// -----") {
+    const std::string_view content = line.substr(indent, line.find_last_not_of(" \t\r\n") + 1 - indent);
+    // MLIR's tools also split at a marker that has been commented out.
+    if (content.starts_with("//") && content.ends_with("// -----")) {
       parts.push_back({text.substr(part_start, start - part_start), first_line});
       part_start = next;
       first_line = line_number + 1;
