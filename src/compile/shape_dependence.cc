@@ -65,8 +65,8 @@ class Finder {
  private:
   // Backwards, so that every use of a value has been seen before the op that makes it.
   void Visit(const Region& region, std::vector<bool>& decides) {
-    for (auto next = region.ops.rbegin(); next != region.ops.rend(); ++next) {
-      const Op& op = **next;
+    for (size_t position = region.ops.size(); position-- > 0;) {
+      const Op& op = *region.ops[position];
       for (const Region& inner : op.regions) Visit(inner, decides);
       const bool is_needed = std::ranges::any_of(op.results, [&](const Value* result) { return decides[result->id]; });
       if (const Value* sizes = SliceSizesOf(op); sizes != nullptr && !is_needed) {
