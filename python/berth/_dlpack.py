@@ -85,7 +85,7 @@ def take(capsule: object, copy: bool | None, make_view: Callable[[], jax.Array])
     is_shared = array.size == 0 or array.unsafe_buffer_pointer() == address
     if copy is False and not is_shared:
         raise ValueError(
-            "importing this array requires a copy, and copy=False: Berth shares only memory that is row-major, "
-            "aligned to 8 bytes, and ends 64 bytes or more before the end of a page\n  advice: Pass copy=None."
+            "importing this array requires a copy, and copy=False: Berth shares only memory that is row-major\n"
+            "  advice: Pass copy=None."
         )
     return array.copy() if copy and is_shared else array

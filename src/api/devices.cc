@@ -16,6 +16,7 @@ namespace {
 
 // Well above any real use, and low enough that a slip of the finger does not exhaust memory.
 constexpr int kMaxCpuDevices = 4096;
+constexpr int kMaxThreads = 4095;
 
 int RequestedCpuDevices() {
   const char* text = std::getenv("BERTH_CPU_DEVICES");
@@ -28,11 +29,21 @@ int RequestedCpuDevices() {
   return count;
 }
 
+void CheckCount(std::string_view what, int count, int most) {
+  if (count >= 0 && count <= most) return;
+  throw InvalidArgument("the number of {} must be from 1 to {}, got {}", what, most, count)
+      .WithAdvice("Leave it out for the default.");
+}
+
 }  // namespace
 
-Devices OpenDevices() {
+Devices OpenDevices(const DeviceOptions& options) {
+  CheckCount("threads", options.thread_count, kMaxThreads);
+  CheckCount("CPU devices", options.cpu_device_count, kMaxCpuDevices);
+  const int all_threads = options.thread_count != 0 ? options.thread_count : ReadCpuLimits().usable_cores();
+  const int device_count = options.cpu_device_count != 0 ? options.cpu_device_count : RequestedCpuDevices();
   Devices devices;
-  for (const int thread_count : SplitCores(ReadCpuLimits().usable_cores(), RequestedCpuDevices())) {
+  for (const int thread_count : SplitCores(all_threads, device_count)) {
     devices.push_back(cpu::CreateDevice(static_cast<int>(devices.size()), thread_count));
   }
   return devices;

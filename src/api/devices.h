@@ -12,8 +12,14 @@ namespace berth {
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 
-// The cores that this process may use, split into as many CPU devices as BERTH_CPU_DEVICES says (one by default).
-Devices OpenDevices();
+// Zero selects the default.
+struct DeviceOptions {
+  int thread_count = 0;      // In all. By default, one for each core that this process may use.
+  int cpu_device_count = 0;  // By default, what BERTH_CPU_DEVICES says, or else one.
+};
+
+// The CPU devices, which share out the threads.
+Devices OpenDevices(const DeviceOptions& options = {});
 
 // The first device that `name` matches. Throws an error that lists the devices if there is none.
 Device& FindDevice(const Devices& devices, std::string_view name);

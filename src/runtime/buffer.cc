@@ -1,6 +1,7 @@
 #include "runtime/buffer.h"
 
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 
@@ -36,6 +37,16 @@ void CopyToHost(const Buffer& buffer, std::span<std::byte> bytes) {
   CheckSize(buffer.type, bytes.size());
   buffer.ready.Wait();
   if (!bytes.empty()) buffer.device->Download(buffer.memory, bytes, buffer.ready).Wait();
+}
+
+Buffer CopyBetweenDevices(const Buffer& buffer, Device& destination) {
+  if (buffer.device->info().shares_host_memory) {
+    buffer.ready.Wait();
+    return CopyToDevice(destination, buffer.type, std::span(buffer.memory->address(), buffer.type.byte_size()));
+  }
+  std::vector<std::byte> staging(buffer.type.byte_size());
+  CopyToHost(buffer, staging);
+  return CopyToDevice(destination, buffer.type, staging);
 }
 
 }  // namespace berth

@@ -25,5 +25,7 @@ Buffer ShareWithDevice(Device& device, const Type& type, std::span<const std::by
                        std::shared_ptr<const void> owner);
 // Waits for the buffer, and throws if the work that fills it failed.
 void CopyToHost(const Buffer& buffer, std::span<std::byte> bytes);
+// Likewise waits. The copy has memory of its own even if `destination` is the buffer's device.
+Buffer CopyBetweenDevices(const Buffer& buffer, Device& destination);
 
 }  // namespace berth

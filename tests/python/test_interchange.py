@@ -51,10 +51,15 @@ def test_importing_through_dlpack_without_the_cpu_platform():
         gc.collect()
         assert source() is None
 
-        for awkward in (page[1:3], page[-2:], page[:0], page[:6].reshape(2, 3).T):
-            assert jnp.from_dlpack(awkward).tolist() == awkward.tolist()
+        for awkward in (page[1:3], page[-2:]):
+            shared = jnp.from_dlpack(awkward, copy=False)
+            assert shared.unsafe_buffer_pointer() == awkward.ctypes.data
+            assert (shared + 1).tolist() == (awkward + 1).tolist()
+        transposed = page[:6].reshape(2, 3).T
+        for copied in (page[:0], transposed):
+            assert jnp.from_dlpack(copied).tolist() == copied.tolist()
         with pytest.raises(ValueError, match="requires a copy"):
-            jnp.from_dlpack(page[1:3], copy=False)
+            jnp.from_dlpack(transposed, copy=False)
     """)
     assert_succeeded(process)
 

@@ -10,6 +10,7 @@
 #include "api/pjrt/element_types.h"
 #include "api/pjrt/function_table.h"
 #include "base/strided_copy.h"
+#include "runtime/host_view.h"
 
 namespace berth::pjrt {
 namespace {
@@ -169,16 +170,15 @@ Dims StridesOf(const Type& type, const Layout& layout) {
   return strides;
 }
 
-// This is how DLPack arrives. Memory that cannot be used in place is copied, because JAX's own way of falling back to a
+// This is how DLPack arrives. An array that is not row-major is copied, because JAX's own way of falling back to a
 // copy does not work through the C interface.
 void CreateView(ViewArguments& call) {
   Memory& memory = Destination(call.device, call.memory);
   Device& device = *memory.device->device;
   const Type type = TypeFromPjrt(call.type_number, call.dims.span());
   const auto lender = std::make_shared<Lender>();
-  Buffer buffer = IsRowMajor(call.layout)
-                      ? ShareWithDevice(device, type, std::span(call.data, type.byte_size()), lender)
-                      : Upload(device, type, call.data, StridesOf(type, *call.layout));
+  Buffer buffer = IsRowMajor(call.layout) ? ViewOnDevice(device, type, call.data, lender)
+                                          : Upload(device, type, call.data, StridesOf(type, *call.layout));
   call.buffer = new BufferHandle(std::move(buffer), memory);
   // Only now, because after a failure the memory is still the client's to free.
   lender->release = call.release;
@@ -204,17 +204,6 @@ void ToHost(ToHostArguments& call) {
   }
   CopyToHost(call.buffer->Get(), {call.destination, std::min(size, call.size)});
   call.done = new Event();
-}
-
-Buffer CopyBetweenDevices(const Buffer& buffer, Device& destination) {
-  if (buffer.device->info().shares_host_memory) {
-    buffer.ready.Wait();
-    const std::span bytes(buffer.memory->address(), buffer.type.byte_size());
-    return CopyToDevice(destination, buffer.type, bytes);
-  }
-  const StagingArea staging(buffer.type);
-  CopyToHost(buffer, staging.bytes());
-  return CopyToDevice(destination, buffer.type, staging.bytes());
 }
 
 struct CopyArguments {

@@ -25,7 +25,7 @@ find_file(BLAS_ARCHIVE blas/libblas.a PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTUR
 
 berth_library(cpu
   SOURCES
-    cpu_device.cc cpu_program.cc host_memory.cc instruction_set.cc primitives/host_call.cc
+    cpu_device.cc cpu_program.cc foreign_memory.cc host_memory.cc instruction_set.cc primitives/host_call.cc
     machine_code/code_memory.cc ${machine_code}
     fft/fft.cc fft/tables.cc lapack/blas.cc lapack/lapack.cc lapack/matrices.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc

@@ -3,25 +3,14 @@
 #include <cstring>
 
 #include "backends/cpu/cpu_program.h"
+#include "backends/cpu/foreign_memory.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/instruction_set.h"
 #include "base/thread_pool.h"
+#include "runtime/host_view.h"
 
 namespace berth::cpu {
 namespace {
-
-class BorrowedMemory final : public Allocation {
- public:
-  BorrowedMemory(const std::byte* address, std::shared_ptr<const void> owner)
-      : address_(const_cast<std::byte*>(address)), owner_(std::move(owner)) {}
-
-  std::byte* address() const override { return address_; }
-  bool is_owned() const override { return false; }
-
- private:
-  std::byte* address_;
-  std::shared_ptr<const void> owner_;
-};
 
 // Runs everything on the caller's thread, with the pool's help, so its events are always ready.
 class CpuDevice final : public Device {
@@ -39,13 +28,7 @@ class CpuDevice final : public Device {
   std::shared_ptr<Allocation> Allocate(int64_t size) override { return std::make_shared<HostMemory>(size); }
 
   std::shared_ptr<Allocation> Borrow(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) override {
-    // Any element type is aligned at 8 bytes, and the rest of a page can be read wherever its start can.
-    constexpr uintptr_t kSmallestPage = 4096;
-    const auto begin = reinterpret_cast<uintptr_t>(bytes.data());
-    const uintptr_t last = begin + bytes.size() - 1;
-    const bool has_slack = last / kSmallestPage == (last + kReadableSlack) / kSmallestPage;
-    if (bytes.empty() || begin % 8 != 0 || !has_slack) return nullptr;
-    return std::make_shared<BorrowedMemory>(bytes.data(), std::move(owner));
+    return CanReadInPlace(bytes) ? std::make_shared<HostView>(bytes.data(), std::move(owner)) : nullptr;
   }
 
   Event Upload(std::span<const std::byte> from, std::shared_ptr<Allocation> to) override {

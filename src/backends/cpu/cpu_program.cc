@@ -4,7 +4,9 @@
 
 #include <cstring>
 #include <deque>
+#include <forward_list>
 
+#include "backends/cpu/foreign_memory.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/machine_code/machine_code.h"
 #include "backends/cpu/primitives/primitives.h"
@@ -46,8 +48,12 @@ class BlockTask {
   BlockTask(const Block& block, const Loader& loader);
 
   void Run(const RunContext& context) const {
+    context.cancellation.ThrowIfCancelled();
     if (context.trace != nullptr) return RunTraced(context);
-    for (const Entry& entry : entries_) entry.task->Run(context);
+    for (const Entry& entry : entries_) {
+      entry.task->Run(context);
+      context.cancellation.ThrowIfCancelled();
+    }
   }
 
  private:
@@ -162,17 +168,28 @@ class CpuProgram final : public LoadedProgram {
     for (const Event& event : launch.after) event.Wait();
     const HostMemory arena(program_->arena_size);
     absl::InlinedVector<std::byte*, 64> bases = {arena.address()};
-    for (const auto& parameter : launch.parameters) bases.push_back(parameter->address());
+    std::forward_list<HostMemory> copies;
+    for (size_t i = 0; i < launch.parameters.size(); ++i) bases.push_back(Readable(*launch.parameters[i], i, copies));
     for (const auto& result : launch.results) bases.push_back(result->address());
     for (const HostMemory& constant : constants_) bases.push_back(constant.address());
     bases.resize(program_->base_count);
 
     const SubnormalMode mode(program_->flushes_subnormals);
-    main_.Run({bases.data(), pool_, launch.trace});
+    main_.Run({bases.data(), pool_, launch.trace, Cancellation::Current()});
     return {};
   }
 
  private:
+  // Where kernels can read this parameter: in its own memory, or in a copy that is added to `copies`.
+  std::byte* Readable(const Allocation& memory, size_t parameter, std::forward_list<HostMemory>& copies) const {
+    if (memory.is_owned()) return memory.address();
+    const int64_t size = program_->parameter_types[parameter].byte_size();
+    if (CanReadInPlace(std::span(memory.address(), size))) return memory.address();
+    std::byte* const copy = copies.emplace_front(size).address();
+    CopyBytes(pool_, memory.address(), copy, size);
+    return copy;
+  }
+
   std::shared_ptr<const Program> program_;
   ThreadPool& pool_;
   std::string device_name_;

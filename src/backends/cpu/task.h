@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/cancellation.h"
 #include "base/thread_pool.h"
 #include "compile/program.h"
 
@@ -20,6 +21,8 @@ struct RunContext {
   std::byte** bases;
   ThreadPool& pool;
   Trace* trace;
+  // Looked at between steps, between the pieces of a long step, and in each round of a loop.
+  const Cancellation& cancellation;
 
   template <typename T = std::byte>
   T* At(const Place& place) const {
@@ -44,16 +47,23 @@ inline std::vector<Place> PlacesOf(const std::vector<BufferId>& buffers, const P
 // Handing work to another core costs some thousand cycles, with the data that has to follow it, so no piece of work is
 // made much smaller than this.
 inline constexpr int64_t kCyclesPerPiece = 9000;
+// Longer work is cut up even for one thread, since a call can be cancelled only between pieces.
+inline constexpr int64_t kMaxCyclesPerPiece = 50'000'000;
 
 // Calls `body(begin, end)` on ranges that cover [0, count), on as many threads as the work pays for.
 template <typename Body>
 void ParallelRanges(ThreadPool& pool, int64_t count, int64_t total_cycles, Body body) {
   // A few pieces for each thread let one that is delayed be helped out.
-  const int64_t most = pool.thread_count() == 1 ? 1 : pool.thread_count() * 8;
+  const int64_t for_balance = pool.thread_count() == 1 ? 1 : pool.thread_count() * 8;
+  const int64_t most = std::max(for_balance, total_cycles / kMaxCyclesPerPiece);
   int64_t pieces = std::min({count, total_cycles / kCyclesPerPiece, most});
   if (pieces <= 1) return body(0, count);
   if (pieces > pool.thread_count() && pieces < count) pieces -= pieces % pool.thread_count();
-  pool.ParallelFor(pieces, [&](int64_t piece) { body(count * piece / pieces, count * (piece + 1) / pieces); });
+  const Cancellation& cancellation = Cancellation::Current();
+  pool.ParallelFor(pieces, [&](int64_t piece) {
+    cancellation.ThrowIfCancelled();
+    body(count * piece / pieces, count * (piece + 1) / pieces);
+  });
 }
 
 }  // namespace berth::cpu

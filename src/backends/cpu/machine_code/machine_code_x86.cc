@@ -13,7 +13,8 @@
 namespace berth::cpu {
 namespace {
 
-using Function = void (*)(std::byte** bases);
+// Returns early if it finds the byte at `is_cancelled` set.
+using Function = void (*)(std::byte** bases, const void* is_cancelled);
 
 class FunctionEmitter : private Assembler {
  public:
@@ -25,6 +26,7 @@ class FunctionEmitter : private Assembler {
     L(body);
     AddSteps(steps);
     Flush();
+    L(exit_);
     const std::array saved = {rbx, rbp, r12, r13, r14, r15};
     // With the return address and the saved registers, this leaves the stack aligned for calls.
     const auto frame_bytes = static_cast<uint32_t>(RoundUp(stack_bytes_, 16) + 8);
@@ -35,6 +37,7 @@ class FunctionEmitter : private Assembler {
     const size_t entry = getSize();
     for (const Xbyak::Reg64& saved_register : saved) push(saved_register);
     sub(rsp, frame_bytes);
+    mov(ptr[rsp], rsi);
     mov(rbx, rdi);
     mov(rbp, ptr[rbx + Program::kArenaBase * sizeof(std::byte*)]);
     jmp(body);
@@ -69,6 +72,9 @@ class FunctionEmitter : private Assembler {
     TestCondition(loop);
     je(done);
     L(again);
+    mov(rax, ptr[rsp]);
+    cmp(byte[rax], 0);
+    jne(exit_);
     AddSteps(loop.body.steps);
     TestCondition(loop);
     jne(again);
@@ -94,13 +100,17 @@ class FunctionEmitter : private Assembler {
 
   const Program& program_;
   Scalarizer scalarizer_;
+  Xbyak::Label exit_;
   int stack_bytes_ = 0;
 };
 
 class MachineCodeTask final : public Task {
  public:
   explicit MachineCodeTask(Function function) : function_(function) {}
-  void Run(const RunContext& context) const override { function_(context.bases); }
+  void Run(const RunContext& context) const override {
+    function_(context.bases, context.cancellation.flag());
+    context.cancellation.ThrowIfCancelled();
+  }
 
  private:
   Function function_;

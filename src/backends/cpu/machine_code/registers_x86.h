@@ -59,7 +59,7 @@ class Registers {
   std::vector<Register> general_;
   std::vector<Register> floating_;
   std::vector<int> free_slots_;
-  int slot_count_ = 0;
+  int slot_count_ = 1;  // The first holds the address of the run's cancellation flag.
   NodeId now_ = 0;
 };
 
