@@ -15,4 +15,7 @@ berth_library(compile
     lower/special_functions.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
     rewrite/products.cc rewrite/prune.cc rewrite/seams.cc rewrite/use_counts.cc
+    compile_parallel.cc flatten.cc grid.cc
+    shard/annotations.cc shard/axes.cc shard/emitter.cc shard/halo.cc shard/local_op.cc shard/partition.cc
+    shard/propagation.cc shard/reshard.cc shard/rules.cc shard/splitting.cc
   USES berth_ir absl::strings)

@@ -12,10 +12,6 @@ namespace {
 
 using enum OpKind;
 
-Values LowerDeviceId(Lowering& lowering, const Op& /*op*/, const Values& /*operands*/) {
-  return {lowering.builder().Integer(ElementType::kU32, 0)};
-}
-
 LowerFunction* FindLowering(OpKind kind) {
   // clang-format off
   switch (kind) {

@@ -122,7 +122,7 @@ LowerFunction LowerBatchNorm, LowerEinsum, LowerRealDynamicSlice, LowerSetDimens
 LowerFunction LowerRng, LowerRngBitGenerator;
 
 // collectives.cc
-LowerFunction LowerCollective, LowerManualComputation, LowerTransfer;
+LowerFunction LowerCollective, LowerDeviceId, LowerManualComputation, LowerTransfer;
 
 // quantized.cc
 bool HasQuantizedValues(const Op& op);

@@ -1,0 +1,48 @@
+// A program for several devices: what each of them runs, and where the arguments and results lie.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compile/grid.h"
+#include "ir/ir.h"
+
+namespace berth {
+
+struct Program;
+
+// How an array is spread over the participants. It is cut into equal tiles, numbered in row-major order.
+struct Distribution {
+  static constexpr int64_t kNoTile = -1;
+
+  Type type;   // Of the whole array.
+  Dims cuts;   // For each dimension, into how many parts.
+  Dims tiles;  // For each participant, the tile that it holds.
+  // For each participant, which term it holds of a tile that is a sum still to be added up. Empty for any other array.
+  Dims terms;
+
+  static Distribution Replicated(const Type& type, int64_t participant_count) {
+    return {type, Dims(type.rank(), 1), Dims(participant_count, 0)};
+  }
+};
+
+// An op that could not work on its operand's tiles as they lay, so that the devices had to gather them.
+struct Gathering {
+  std::string op;
+  Location location;
+  Type type;  // Of the whole operand.
+};
+
+struct ParallelProgram {
+  std::string name;
+  Grid grid;
+  // For each participant. It takes the parameters that it has a tile of, in order, and gives the results likewise.
+  std::vector<std::shared_ptr<const Program>> programs;
+  std::vector<Distribution> parameters;
+  std::vector<Distribution> results;
+  std::vector<Gathering> gatherings;
+};
+
+}  // namespace berth
