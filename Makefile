@@ -17,7 +17,7 @@ JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := ccache cmake g++ ninja-build python3-venv libabsl-dev libcli11-dev libflatbuffers-dev libfmt-dev \
   libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev \
-  libblas-dev liblapack-dev
+  libblas-dev liblapack-dev libgloo-dev libhwloc-dev
 LINT_PACKAGES := clang-format-16 clang-tidy-16
 
 PYTHON := $(VENV)/bin/python
@@ -40,11 +40,13 @@ bench: all
 test: test-programs venv
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
+	$(PYTHON) -m pytest tests/sharding
 
 test-full: test-libraries test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
 	$(NEWEST_VENV)/bin/python -m pytest
+	$(NEWEST_VENV)/bin/python -m pytest tests/sharding
 
 # clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
 test-libraries: native $(LIBRARIES_VENV)/bin/pip

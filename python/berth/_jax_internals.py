@@ -1,6 +1,8 @@
 """Every use that Berth makes of JAX's private API."""
 
 import functools
+import os
+import socket
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -36,7 +38,24 @@ def open_client(name: str, library: Path) -> object:
         _share_ffi_handlers(name)
         _support_dlpack(name)
     _stand_in_for_cpu(name)
-    return xla_client.make_c_api_client(name, {}, None)
+    job = distributed.global_state
+    if job.client is None or job.num_processes == 1:
+        return xla_client.make_c_api_client(name, {}, None)
+    options: dict[str, Any] = {
+        "node_id": job.process_id,
+        "num_nodes": job.num_processes,
+        "address": os.environ.get("BERTH_ADDRESS") or _address_towards(str(job.coordinator_address)),
+    }
+    return xla_client.make_c_api_client(name, options, job.client)
+
+
+def _address_towards(coordinator: str) -> str:
+    """This machine's address on the way to the coordinator. Connecting a datagram socket sends nothing."""
+    host, _, port = coordinator.rpartition(":")
+    family, kind, _, _, address = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_DGRAM)[0]
+    with socket.socket(family, kind) as probe:
+        probe.connect(address)
+        return str(probe.getsockname()[0])
 
 
 def _lower_without_fma(platform: str) -> None:
@@ -163,7 +182,3 @@ def _lower_to_lapack(platform: str) -> None:
     # The CPU spells this one out as a loop of scatters, and the GPUs make one call.
     in_one_call = partial(linalg._lu_pivots_to_permutation_gpu_lowering, target_name_prefix="berth")
     mlir.register_lowering(linalg.lu_pivots_to_permutation_p, in_one_call, platform=platform)
-
-
-def process_count() -> int:
-    return distributed.global_state.num_processes or 1

@@ -35,11 +35,6 @@ def _open_client() -> object:
             f"Berth has not been tested with JAX {jax.__version__}\n  advice: If anything fails, {_install_advice()}",
             stacklevel=2,
         )
-    if _jax_internals.process_count() > 1:
-        raise RuntimeError(
-            "Berth runs in one process, and jax.distributed was started with several\n"
-            "  advice: Run the program without jax.distributed.initialize, or on another platform."
-        )
     return _jax_internals.open_client(PLATFORM, plugin_path())
 
 

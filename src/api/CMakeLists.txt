@@ -3,3 +3,4 @@ berth_library(api
   USES berth_cpu berth_device berth_runtime)
 
 add_subdirectory(pjrt)
+add_subdirectory(gloo)

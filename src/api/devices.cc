@@ -10,6 +10,8 @@
 #include "backends/cpu/cpu_device.h"
 #include "base/error.h"
 #include "device/cpu_limits.h"
+#include "device/topology.h"
+#include "runtime/memory_limit.h"
 
 namespace berth {
 namespace {
@@ -18,15 +20,31 @@ namespace {
 constexpr int kMaxCpuDevices = 4096;
 constexpr int kMaxThreads = 4095;
 
-int RequestedCpuDevices() {
+int RequestedCpuDevices(int otherwise) {
   const char* text = std::getenv("BERTH_CPU_DEVICES");
-  if (text == nullptr || *text == '\0') return 1;
+  if (text == nullptr || *text == '\0') return otherwise;
   int count = 0;
   if (!absl::SimpleAtoi(text, &count) || count < 1 || count > kMaxCpuDevices) {
     throw InvalidArgument("BERTH_CPU_DEVICES must be a whole number from 1 to {}, got \"{}\"", kMaxCpuDevices, text)
         .WithAdvice("Set it to the number of CPU devices you want, or unset it for one device with all the cores.");
   }
   return count;
+}
+
+// A number of bytes, or of KiB, MiB, GiB or TiB if K, M, G or T follows it.
+std::optional<int64_t> RequestedCpuMemory() {
+  const char* text = std::getenv("BERTH_CPU_MEMORY");
+  if (text == nullptr || *text == '\0') return std::nullopt;
+  std::string digits = text;
+  const size_t unit = std::string_view("KMGT").find(digits.back());
+  const size_t shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
+  if (shift != 0) digits.pop_back();
+  int64_t amount = 0;
+  if (!absl::SimpleAtoi(digits, &amount) || amount < 1 || amount > INT64_MAX >> shift) {
+    throw InvalidArgument("BERTH_CPU_MEMORY must be a size such as 1000000, 512M or 2G, got \"{}\"", text)
+        .WithAdvice("Set it to the memory that each CPU device may hold, or unset it for no limit.");
+  }
+  return amount << shift;
 }
 
 void CheckCount(std::string_view what, int count, int most) {
@@ -40,11 +58,22 @@ void CheckCount(std::string_view what, int count, int most) {
 Devices OpenDevices(const DeviceOptions& options) {
   CheckCount("threads", options.thread_count, kMaxThreads);
   CheckCount("CPU devices", options.cpu_device_count, kMaxCpuDevices);
-  const int all_threads = options.thread_count != 0 ? options.thread_count : ReadCpuLimits().usable_cores();
-  const int device_count = options.cpu_device_count != 0 ? options.cpu_device_count : RequestedCpuDevices();
+  const int count =
+      options.cpu_device_count != 0 ? options.cpu_device_count : RequestedCpuDevices(options.usual_cpu_device_count);
+  const CpuLimits limits = ReadCpuLimits();
+  const int all_threads = options.thread_count != 0 ? options.thread_count : limits.usable_cores();
+  const std::vector<int> even_shares = SplitCores(all_threads, count);
+  // Finding the topology takes milliseconds, which one device can do without.
+  std::vector<CoreSet> sets = count == 1 ? std::vector<CoreSet>(1) : SplitCpus(count);
+  // Where there is a thread for each CPU, the boundaries between the sets decide the shares.
+  const bool follows_sets = count > 1 && all_threads == limits.affinity;
+  const std::optional<int64_t> memory = RequestedCpuMemory();
+
   Devices devices;
-  for (const int thread_count : SplitCores(all_threads, device_count)) {
-    devices.push_back(cpu::CreateDevice(static_cast<int>(devices.size()), thread_count));
+  for (int i = 0; i < count; ++i) {
+    const int threads = follows_sets ? static_cast<int>(sets[i].cpus.size()) : even_shares[i];
+    std::unique_ptr<Device> device = cpu::CreateDevice(i, threads, std::move(sets[i].neighbourhood));
+    devices.push_back(memory ? LimitMemory(std::move(device), *memory) : std::move(device));
   }
   return devices;
 }

@@ -15,10 +15,11 @@ using Devices = std::vector<std::unique_ptr<Device>>;
 // Zero selects the default.
 struct DeviceOptions {
   int thread_count = 0;      // In all. By default, one for each core that this process may use.
-  int cpu_device_count = 0;  // By default, what BERTH_CPU_DEVICES says, or else one.
+  int cpu_device_count = 0;  // By default, what BERTH_CPU_DEVICES says, or else `usual_cpu_device_count`.
+  int usual_cpu_device_count = 1;
 };
 
-// The CPU devices, which share out the threads.
+// The CPU devices, which share out the threads. BERTH_CPU_MEMORY limits the memory of each.
 Devices OpenDevices(const DeviceOptions& options = {});
 
 // The first device that `name` matches. Throws an error that lists the devices if there is none.

@@ -1,5 +1,6 @@
 find_package(absl REQUIRED)
+find_library(HWLOC_LIBRARY hwloc REQUIRED)
 
 berth_library(device
-  SOURCES cpu_limits.cc cpu_model.cc device_name.cc
-  USES berth_base absl::strings)
+  SOURCES cpu_limits.cc cpu_model.cc device_name.cc topology.cc
+  USES berth_base absl::strings ${HWLOC_LIBRARY})

@@ -79,6 +79,19 @@ bool DeviceName::Matches(const DeviceName& device) const {
          FieldMatches(type, device.type) && FieldMatches(index, device.index);
 }
 
+DeviceName DeviceName::MergedWith(const DeviceName& other) const {
+  DeviceName merged = {.job = job ? job : other.job,
+                       .replica = replica ? replica : other.replica,
+                       .task = task ? task : other.task,
+                       .type = type ? type : other.type,
+                       .index = index ? index : other.index};
+  if (!other.Matches(merged)) {
+    throw InvalidArgument("no device can be both {} and {}", ToString(), other.ToString())
+        .WithAdvice("Leave the field in which they differ out of one of them.");
+  }
+  return merged;
+}
+
 std::string DeviceName::ToString() const {
   std::string text;
   if (job) text += fmt::format("/job:{}", *job);

@@ -22,6 +22,8 @@ struct DeviceName {
 
   // Whether `device` has each of the fields that this name has.
   bool Matches(const DeviceName& device) const;
+  // The name with the fields of both. Throws if they give one field different values.
+  DeviceName MergedWith(const DeviceName& other) const;
   std::string ToString() const;
   bool operator==(const DeviceName&) const = default;
 };

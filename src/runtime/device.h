@@ -6,12 +6,14 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "compile/target.h"
 #include "runtime/event.h"
 
 namespace berth {
 
+struct Participant;
 struct Program;
 class Trace;
 
@@ -30,6 +32,7 @@ struct DeviceInfo {
   int ordinal = 0;   // Among the devices of its kind.
   std::string description;
   bool shares_host_memory = false;
+  std::vector<int> cpus;  // Where the threads that drive it should run. Empty for anywhere.
 
   std::string name() const { return kind + ":" + std::to_string(ordinal); }
 };
@@ -42,6 +45,8 @@ struct Launch {
   // The program starts once these are done. If one failed it is skipped, and its event carries that failure.
   std::span<const Event> after;
   Trace* trace = nullptr;
+  // Null unless the program is one device's part of a run on several. It lasts until the program ends.
+  const Participant* participant = nullptr;
 };
 
 // A program in the form that one device runs. Any number of threads may run it at once.

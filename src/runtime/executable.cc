@@ -1,7 +1,5 @@
 #include "runtime/executable.h"
 
-#include <absl/container/inlined_vector.h>
-
 #include "compile/compile.h"
 
 namespace berth {
@@ -51,9 +49,10 @@ std::shared_ptr<Allocation> Exclusive(const Buffer& argument) {
 }  // namespace
 
 Executable::Executable(const Module& module, Device& device, const CompileOptions& options)
-    : device_(&device),
-      program_(std::make_shared<const Program>(Compile(module, device.target(), options))),
-      loaded_(device.Load(program_)) {}
+    : Executable(std::make_shared<const Program>(Compile(module, device.target(), options)), device) {}
+
+Executable::Executable(std::shared_ptr<const Program> program, Device& device)
+    : device_(&device), program_(std::move(program)), loaded_(device.Load(program_)) {}
 
 const std::string& Executable::name() const { return program_->name; }
 const std::vector<Type>& Executable::parameter_types() const { return program_->parameter_types; }
@@ -71,24 +70,34 @@ ProgramSummary Executable::Summarize() const {
 }
 
 std::vector<Buffer> Executable::Run(std::span<const Buffer> arguments, Trace* trace) const {
+  PreparedRun run = Prepare(arguments);
+  const Event done = Start(run, trace, nullptr);
+  return Results(std::move(run), done);
+}
+
+PreparedRun Executable::Prepare(std::span<const Buffer> arguments) const {
   CheckArguments(*program_, *device_, arguments);
-  absl::InlinedVector<std::shared_ptr<Allocation>, 8> parameters;
-  absl::InlinedVector<Event, 8> after;
+  PreparedRun run;
   for (size_t i = 0; i < arguments.size(); ++i) {
-    parameters.push_back(program_->parameters[i].is_overwritten ? Exclusive(arguments[i]) : arguments[i].memory);
-    after.push_back(arguments[i].ready);
+    run.parameters.push_back(program_->parameters[i].is_overwritten ? Exclusive(arguments[i]) : arguments[i].memory);
+    run.after.push_back(arguments[i].ready);
   }
-  absl::InlinedVector<std::shared_ptr<Allocation>, 8> memories;
   for (size_t i = 0; i < result_types().size(); ++i) {
     const std::optional<int> donor = program_->result_donors[i];
-    memories.push_back(donor ? parameters[*donor] : device_->Allocate(result_types()[i].byte_size()));
+    run.results.push_back(donor ? run.parameters[*donor] : device_->Allocate(result_types()[i].byte_size()));
   }
-  std::vector<Buffer> results;
-  results.reserve(memories.size());
+  return run;
+}
 
-  const Event done = loaded_->Run({parameters, memories, after, trace});
-  for (size_t i = 0; i < memories.size(); ++i) {
-    results.push_back({result_types()[i], device_, std::move(memories[i]), done});
+Event Executable::Start(const PreparedRun& run, Trace* trace, const Participant* participant) const {
+  return loaded_->Run({run.parameters, run.results, run.after, trace, participant});
+}
+
+std::vector<Buffer> Executable::Results(PreparedRun&& run, const Event& done) const {
+  std::vector<Buffer> results;
+  results.reserve(run.results.size());
+  for (size_t i = 0; i < run.results.size(); ++i) {
+    results.push_back({result_types()[i], device_, std::move(run.results[i]), done});
   }
   return results;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -27,10 +29,18 @@ struct ProgramSummary {
   int64_t arena_bytes = 0;
 };
 
+// The memory of one run, between its checks and its start.
+struct PreparedRun {
+  absl::InlinedVector<std::shared_ptr<Allocation>, 8> parameters;
+  absl::InlinedVector<std::shared_ptr<Allocation>, 8> results;
+  absl::InlinedVector<Event, 8> after;
+};
+
 // A module's entry function, compiled for one device. Any number of threads may run it at once.
 class Executable {
  public:
   Executable(const Module& module, Device& device, const CompileOptions& options = {});
+  Executable(std::shared_ptr<const Program> program, Device& device);
 
   const std::string& name() const;
   Device& device() const { return *device_; }
@@ -40,10 +50,15 @@ class Executable {
   bool donates(size_t parameter) const;
   ProgramSummary Summarize() const;
 
-  // Throws, with the arguments untouched, if their number, types or device are wrong or the results cannot be allocated.
-  // A donated argument is overwritten only if `arguments` holds the last reference to its memory, so move in those
-  // that are given up; any other is copied first.
+  // Throws, with the arguments untouched, if their number, types or device are wrong or the results cannot be
+  // allocated. A donated argument is overwritten only if `arguments` holds the last reference to its memory, so move in
+  // those that are given up; any other is copied first.
   std::vector<Buffer> Run(std::span<const Buffer> arguments, Trace* trace = nullptr) const;
+
+  // The three parts of Run, for a run on several devices, where none may start until all have passed their checks.
+  PreparedRun Prepare(std::span<const Buffer> arguments) const;
+  [[nodiscard]] Event Start(const PreparedRun& run, Trace* trace, const Participant* participant) const;
+  std::vector<Buffer> Results(PreparedRun&& run, const Event& done) const;
 
  private:
   Device* device_;

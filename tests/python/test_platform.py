@@ -63,7 +63,7 @@ def test_bad_device_count_is_explained():
 
 def test_programs_run_on_the_device_that_holds_their_arguments():
     source = """
-        import jax, numpy as np, pytest
+        import jax, numpy as np
 
         devices = jax.devices()
         assert [device.id for device in devices] == list(range(130))
@@ -76,8 +76,7 @@ def test_programs_run_on_the_device_that_holds_their_arguments():
         rows = jax.NamedSharding(jax.make_mesh((2,), ("rows",), devices=devices[:2]), jax.P("rows"))
         sharded = jax.device_put(np.arange(4), rows)
         assert sharded.tolist() == [0, 1, 2, 3]
-        with pytest.raises(jax.errors.JaxRuntimeError, match="UNIMPLEMENTED.*is for 2 devices"):
-            sharded + 1
+        assert (sharded + 1).tolist() == [1, 2, 3, 4]
     """
     # An id above 127 takes two bytes in the compile options.
     assert_succeeded(run_python(source, BERTH_CPU_DEVICES="130"))

@@ -4,15 +4,19 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "compile/grid.h"
 #include "compile/options.h"
 
 namespace berth::pjrt {
 
 struct DeviceRequest {
-  int64_t replica_count = 1;
-  int64_t partition_count = 1;
-  int64_t first_device_id = 0;
+  Grid grid;
+  Dims device_ids;  // By participant.
+  // Whether Berth may choose the sharding of each parameter and result that has none.
+  std::vector<bool> open_parameters;
+  std::vector<bool> open_results;
 };
 
 // Reads a serialised CompileOptionsProto.
@@ -21,7 +25,7 @@ DeviceRequest ReadDeviceRequest(std::string_view compile_options);
 // Reads the entries of `jax.jit(..., compiler_options=)` that are Berth's. Those for XLA have nothing to act on here.
 CompileOptions ReadCompileOptions(std::string_view compile_options);
 
-// A serialised DeviceAssignmentProto that puts the whole program on one device.
-std::string SerializeDeviceAssignment(int device_id);
+// A serialised DeviceAssignmentProto.
+std::string SerializeDeviceAssignment(const DeviceRequest& request);
 
 }  // namespace berth::pjrt

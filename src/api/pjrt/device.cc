@@ -37,12 +37,15 @@ void Attach(Memory* memory, const void* key, void* data, void (*destroy)(void*))
 constexpr MemoryMethods kMemoryMethods = {.find_attachment = FindAttachment, .attach = Attach};
 
 void GetId(Query<DeviceHandle, int>& call) { call.answer = call.object->id; }
-void GetProcessIndex(Query<DeviceHandle, int>& call) { call.answer = 0; }
-void GetKind(Query<DeviceHandle, Text>& call) { call.answer = ArrayOf(call.object->device->info().kind); }
+void GetProcessIndex(Query<DeviceHandle, int>& call) { call.answer = call.object->process; }
+void GetKind(Query<DeviceHandle, Text>& call) { call.answer = ArrayOf(call.object->kind); }
 void GetShortText(Query<DeviceHandle, Text>& call) { call.answer = ArrayOf(call.object->short_text); }
 void GetLongText(Query<DeviceHandle, Text>& call) { call.answer = ArrayOf(call.object->long_text); }
 void GetDescription(Query<DeviceHandle, DeviceHandle*>& call) { call.answer = call.object; }
-void IsAddressable(Query<DeviceHandle, bool>& call) { call.answer = true; }
+void IsAddressable(Query<DeviceHandle, bool>& call) { call.answer = call.object->device != nullptr; }
+void GetHardwareId(Query<DeviceHandle, int>& call) {
+  call.answer = call.object->device != nullptr ? call.object->device->info().ordinal : -1;
+}
 void GetMemories(Query<DeviceHandle, Array<Memory*>>& call) { call.answer = ArrayOf(call.object->memories); }
 void GetDefaultMemory(Query<DeviceHandle, Memory*>& call) { call.answer = &call.object->default_memory(); }
 void GetAttributes(Query<DeviceHandle, Loan<Array<NamedValue>>>& call) { call.answer = {}; }
@@ -102,11 +105,14 @@ ArrayUsage::Totals ArrayUsage::totals() const {
   return totals_;
 }
 
-DeviceHandle::DeviceHandle(Device& device, int id)
-    : device(&device),
+DeviceHandle::DeviceHandle(Device* device, int id, int process)
+    : device(device),
       id(id),
+      process(process),
+      kind(device != nullptr ? device->info().kind : "cpu"),
       short_text(fmt::format("berth:{}", id)),
-      long_text(fmt::format("BerthDevice(id={}, name={})", id, device.info().name())),
+      long_text(device != nullptr ? fmt::format("BerthDevice(id={}, name={})", id, device->info().name())
+                                  : fmt::format("BerthDevice(id={}, process={})", id, process)),
       memory_storage(kMemoryKinds.size()) {
   for (Memory& memory : memory_storage) {
     memory.methods = &kMemoryMethods;
@@ -119,11 +125,19 @@ DeviceHandle::DeviceHandle(Device& device, int id)
   }
 }
 
+Device& DeviceHandle::local() const {
+  if (device == nullptr) {
+    throw InvalidArgument("{} belongs to process {}", short_text, process)
+        .WithAdvice("Put arrays only on jax.local_devices(), and move them between processes inside a program.");
+  }
+  return *device;
+}
+
 Memory& DeviceHandle::MemoryOfKind(std::string_view kind) const {
   for (Memory* memory : memories) {
     if (memory->kind == kind) return *memory;
   }
-  throw NotFound("{} has no memory of kind \"{}\"", device->info().name(), kind)
+  throw NotFound("{} has no memory of kind \"{}\"", short_text, kind)
       .WithAdvice(fmt::format("Choose from {}.", fmt::join(kMemoryKinds, ", ")));
 }
 
@@ -137,7 +151,7 @@ void AddDeviceFunctions(FunctionTable& table) {
 
   table.Set<GetDescription>(Slot::kDeviceDescription);
   table.Set<IsAddressable>(Slot::kDeviceIsAddressable);
-  table.Set<GetId>(Slot::kDeviceLocalHardwareId);
+  table.Set<GetHardwareId>(Slot::kDeviceLocalHardwareId);
   table.Set<GetMemories>(Slot::kDeviceAddressableMemories);
   table.Set<GetDefaultMemory>(Slot::kDeviceDefaultMemory);
   table.Set<GetMemoryStats>(Slot::kDeviceMemoryStats);

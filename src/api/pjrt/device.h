@@ -50,17 +50,22 @@ class ArrayUsage {
 
 // Serves as PJRT's device and as its device description.
 struct DeviceHandle {
-  DeviceHandle(Device& device, int id);
+  // `device` is null for one in another process.
+  DeviceHandle(Device* device, int id, int process);
   DeviceHandle(const DeviceHandle&) = delete;
   DeviceHandle& operator=(const DeviceHandle&) = delete;
   ~DeviceHandle() = default;
 
   Memory& default_memory() const { return *memories.front(); }
+  // Throws if the device is in another process.
+  Device& local() const;
   // Throws if the device has no memory of that kind.
   Memory& MemoryOfKind(std::string_view kind) const;
 
   Device* device;
   int id;
+  int process;
+  std::string kind;
   std::string short_text;
   std::string long_text;
   std::vector<Memory> memory_storage;

@@ -1,6 +1,7 @@
 #include "api/pjrt/error.h"
 
-#include <string>
+#include <cstring>
+#include <memory>
 
 #include "api/pjrt/function_table.h"
 
@@ -20,7 +21,7 @@ struct ErrorMethods {
 struct ErrorHandle {
   const ErrorMethods* methods;  // The client expects this first.
   int code;
-  std::string message;
+  Error error;
 };
 
 namespace {
@@ -29,8 +30,8 @@ constexpr ErrorMethods kErrorMethods = {
     .destroy = [](ErrorHandle* error) { delete error; },
     .message =
         [](const ErrorHandle* error, const char** data, size_t* size) {
-          *data = error->message.data();
-          *size = error->message.size();
+          *data = error->error.what();
+          *size = std::strlen(error->error.what());
         },
     .code = [](const ErrorHandle* error) { return error->code; },
     .for_each_payload = [](const ErrorHandle* /*error*/, void* /*visitor*/, void* /*visitor_argument*/) {},
@@ -60,7 +61,7 @@ int StatusNumber(ErrorCode code) {
 }
 
 void Destroy(Action<ErrorHandle>& call) { delete call.object; }
-void GetMessage(Query<ErrorHandle, Text>& call) { call.answer = ArrayOf(call.object->message); }
+void GetMessage(Query<ErrorHandle, Text>& call) { call.answer = ArrayOf(std::string_view(call.object->error.what())); }
 void GetCode(Query<ErrorHandle, int>& call) { call.answer = call.object->code; }
 // Berth's errors carry no payloads.
 void ForEachPayload(Action<ErrorHandle>& /*call*/) {}
@@ -68,7 +69,12 @@ void ForEachPayload(Action<ErrorHandle>& /*call*/) {}
 }  // namespace
 
 ErrorHandle* NewErrorHandle(const Error& error) {
-  return new ErrorHandle{.methods = &kErrorMethods, .code = StatusNumber(error.code()), .message = error.what()};
+  return new ErrorHandle{.methods = &kErrorMethods, .code = StatusNumber(error.code()), .error = error};
+}
+
+void ThrowIfError(ErrorHandle* handle) {
+  const std::unique_ptr<ErrorHandle> owned(handle);
+  if (owned != nullptr) throw Error(owned->error);
 }
 
 void AddErrorFunctions(FunctionTable& table) {

@@ -36,17 +36,10 @@ void Compile(CompileArguments& call) {
         .WithAdvice("Pass the program as a StableHLO module.");
   }
   const DeviceRequest request = ReadDeviceRequest(ToStringView(call.options));
-  if (request.replica_count > 1 || request.partition_count > 1) {
-    throw Unimplemented("Berth runs each program on one device, and this one is for {} devices",
-                        request.replica_count * request.partition_count)
-        .WithAdvice(
-            "Put the arguments on one device with jax.device_put, and use vmap in place of pmap or shard_map. "
-            "A single device uses all the cores.");
-  }
-  DeviceHandle& device = call.client->DeviceWithId(request.first_device_id);
   const Module module = ReadModel(call.source->code.span(), "the program");
   const CompileOptions options = ReadCompileOptions(ToStringView(call.options));
-  call.executable = new ExecutableHandle{std::make_shared<const CompiledProgram>(module, device, options)};
+  call.executable =
+      new ExecutableHandle{std::make_shared<const CompiledProgram>(module, *call.client, request, options)};
 }
 
 struct ExecuteOptions {
@@ -72,12 +65,14 @@ struct ExecuteArguments {
 };
 
 void Execute(ExecuteArguments& call) {
-  if (call.device_count != 1) {
-    throw InvalidArgument("the program is for one device, and got arguments for {}", call.device_count);
+  const CompiledProgram& program = *call.executable->program;
+  if (call.device_count != program.devices.size()) {
+    throw InvalidArgument("the program is for {} of this process's devices, and got arguments for {}",
+                          program.devices.size(), call.device_count);
   }
-  Event done = call.executable->program->Execute({call.arguments[0], call.argument_count},
-                                                 call.options->kept_arguments.span(), call.results[0]);
-  if (call.done != nullptr) call.done[0] = new Event(std::move(done));
+  const Event done =
+      program.Execute(call.arguments, call.argument_count, call.options->kept_arguments.span(), call.results);
+  for (size_t i = 0; call.done != nullptr && i < call.device_count; ++i) call.done[i] = new Event(done);
 }
 
 template <typename Answer>
@@ -85,23 +80,18 @@ using ProgramQuery = Query<ExecutableHandle, Answer>;
 
 void Destroy(Action<ExecutableHandle>& call) { delete call.object; }
 void Share(ProgramQuery<ExecutableHandle*>& call) { call.answer = new ExecutableHandle(*call.object); }
-void GetName(ProgramQuery<Text>& call) { call.answer = ArrayOf(call.object->program->executable.name()); }
-void CountOne(ProgramQuery<size_t>& call) { call.answer = 1; }
+void GetName(ProgramQuery<Text>& call) { call.answer = ArrayOf(call.object->program->executable().name()); }
+void CountReplicas(ProgramQuery<size_t>& call) { call.answer = call.object->program->grid.replicas; }
+void CountPartitions(ProgramQuery<size_t>& call) { call.answer = call.object->program->grid.partitions; }
 void CountResults(ProgramQuery<size_t>& call) { call.answer = call.object->program->result_ranks.size(); }
-void GetDevices(ProgramQuery<Array<DeviceHandle*>>& call) { call.answer = {&call.object->program->device, 1}; }
+void GetDevices(ProgramQuery<Array<DeviceHandle*>>& call) { call.answer = ArrayOf(call.object->program->devices); }
 
 void GetDeviceAssignment(ProgramQuery<Loan<Text>>& call) {
   call.answer = {.value = ArrayOf(call.object->program->device_assignment)};
 }
 
-struct LogicalDeviceId {
-  int replica = 0;
-  int partition = 0;
-};
-
 void GetLogicalDeviceIds(ProgramQuery<Array<LogicalDeviceId>>& call) {
-  static constexpr LogicalDeviceId kOnlyDevice;
-  call.answer = {&kOnlyDevice, 1};
+  call.answer = ArrayOf(call.object->program->logical_ids);
 }
 
 void GetResultElementTypes(ProgramQuery<Array<int>>& call) {
@@ -125,21 +115,27 @@ struct Strings {
   const size_t* lengths;
 };
 
-Strings MemoryKinds(const Placements& placements) {
-  return {placements.kinds.size(), placements.kinds.data(), placements.kind_lengths.data()};
+template <Interface CompiledProgram::*kInterface, StringList Interface::*kList>
+void GetStrings(ProgramQuery<Strings>& call) {
+  const StringList& list = *call.object->program.*kInterface.*kList;
+  call.answer = {list.starts.size(), list.starts.data(), list.lengths.data()};
 }
 
-void GetParameterMemoryKinds(ProgramQuery<Strings>& call) {
-  call.answer = MemoryKinds(call.object->program->parameter_placements);
-}
+struct ShardingsExtension {
+  static constexpr int kShardingsKind = 19;
 
-void GetResultMemoryKinds(ProgramQuery<Strings>& call) {
-  call.answer = MemoryKinds(call.object->program->result_placements);
-}
+  size_t struct_size = sizeof(ShardingsExtension);
+  int kind = kShardingsKind;
+  void* next = nullptr;
+  FunctionTable::Function of_parameters =
+      FunctionTable::Wrap<GetStrings<&CompiledProgram::parameters, &Interface::shardings>>();
+  FunctionTable::Function of_results =
+      FunctionTable::Wrap<GetStrings<&CompiledProgram::results, &Interface::shardings>>();
+};
 
 // XLA counts a program's constants as part of its code, and they are most of it.
 void GetCodeSize(ProgramQuery<int64_t>& call) {
-  call.answer = call.object->program->executable.Summarize().constant_bytes;
+  call.answer = call.object->program->executable().Summarize().constant_bytes;
 }
 
 struct MemoryUse {
@@ -162,13 +158,13 @@ struct MemoryStats {
 
 void GetMemoryStats(ProgramQuery<MemoryStats>& call) {
   const CompiledProgram& program = *call.object->program;
-  const ProgramSummary summary = program.executable.Summarize();
+  const ProgramSummary summary = program.executable().Summarize();
   MemoryUse use = {.code_bytes = summary.constant_bytes,
                    .argument_bytes = summary.parameter_bytes,
                    .result_bytes = summary.result_bytes,
                    .temporary_bytes = summary.arena_bytes};
   for (const size_t index : program.donated_parameters) {
-    use.aliased_bytes += program.executable.parameter_types()[index].byte_size();
+    use.aliased_bytes += program.executable().parameter_types()[index].byte_size();
   }
   const int64_t total = use.argument_bytes + use.result_bytes - use.aliased_bytes + use.temporary_bytes;
   call.answer = {.device = use, .peak_bytes = total, .total_bytes = total, .allocated_bytes = total};
@@ -177,6 +173,8 @@ void GetMemoryStats(ProgramQuery<MemoryStats>& call) {
 }  // namespace
 
 void AddExecutableFunctions(FunctionTable& table) {
+  static ShardingsExtension shardings = {.next = table.extensions()};
+  table.SetExtensions(&shardings);
   table.Set<Compile>(Slot::kClientCompile);
 
   table.Set<Destroy>(Slot::kLoadedDestroy);
@@ -188,13 +186,13 @@ void AddExecutableFunctions(FunctionTable& table) {
 
   table.Set<Destroy>(Slot::kExecutableDestroy);
   table.Set<GetName>(Slot::kExecutableName);
-  table.Set<CountOne>(Slot::kExecutableReplicaCount);
-  table.Set<CountOne>(Slot::kExecutablePartitionCount);
+  table.Set<CountReplicas>(Slot::kExecutableReplicaCount);
+  table.Set<CountPartitions>(Slot::kExecutablePartitionCount);
   table.Set<CountResults>(Slot::kExecutableOutputCount);
   table.Set<GetResultElementTypes>(Slot::kExecutableOutputElementTypes);
   table.Set<GetResultShapes>(Slot::kExecutableOutputDimensions);
-  table.Set<GetResultMemoryKinds>(Slot::kExecutableOutputMemoryKinds);
-  table.Set<GetParameterMemoryKinds>(Slot::kExecutableParameterMemoryKinds);
+  table.Set<GetStrings<&CompiledProgram::results, &Interface::memory_kinds>>(Slot::kExecutableOutputMemoryKinds);
+  table.Set<GetStrings<&CompiledProgram::parameters, &Interface::memory_kinds>>(Slot::kExecutableParameterMemoryKinds);
   table.Set<GetCodeSize>(Slot::kExecutableCodeSize);
   table.Set<GetMemoryStats>(Slot::kExecutableMemoryStats);
 }

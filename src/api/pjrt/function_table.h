@@ -39,9 +39,11 @@ enum class Slot : uint8_t {
   kClientLookupAddressableDevice = 18,
   kClientAddressableMemories = 19,
   kClientCompile = 20,
+  kClientDefaultDeviceAssignment = 21,
   kClientBufferFromHost = 22,
   kClientCreateView = 93,
   kClientCreateUninitializedBuffer = 112,
+  kClientUpdateProcessInfo = 113,
 
   kDescriptionId = 23,
   kDescriptionProcessIndex = 24,
@@ -110,12 +112,17 @@ class FunctionTable {
 
   FunctionTable();
 
+  void* extensions() const { return header_.extensions; }
   void SetExtensions(void* first) { header_.extensions = first; }
 
   // `kHandler` takes a reference to its struct of arguments, and throws if it fails.
   template <auto kHandler>
+  static Function Wrap() {
+    return [](void* arguments) { return Call(kHandler, arguments); };
+  }
+  template <auto kHandler>
   void Set(Slot slot) {
-    functions_[static_cast<int>(slot)] = [](void* arguments) { return Call(kHandler, arguments); };
+    functions_[static_cast<int>(slot)] = Wrap<kHandler>();
   }
 
  private:

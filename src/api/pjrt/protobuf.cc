@@ -39,18 +39,32 @@ std::string_view TakeValue(std::string_view& message, uint64_t wire_type) {
 }
 
 std::string_view FindField(std::string_view message, int field) {
-  while (!message.empty()) {
-    const uint64_t tag = TakeVarint(message);
-    const std::string_view value = TakeValue(message, tag % 8);
-    if (tag / 8 == field) return value;
-  }
-  return {};
+  const std::vector<std::string_view> values = FindFields(message, field);
+  return values.empty() ? std::string_view() : values.front();
 }
 
 std::optional<int64_t> FindNumber(std::string_view message, int field) {
   std::string_view value = FindField(message, field);
   if (value.empty()) return std::nullopt;
   return static_cast<int64_t>(TakeVarint(value));
+}
+
+std::vector<std::string_view> FindFields(std::string_view message, int field) {
+  std::vector<std::string_view> values;
+  while (!message.empty()) {
+    const uint64_t tag = TakeVarint(message);
+    const std::string_view value = TakeValue(message, tag % 8);
+    if (tag / 8 == field) values.push_back(value);
+  }
+  return values;
+}
+
+std::vector<int64_t> FindNumbers(std::string_view message, int field) {
+  std::vector<int64_t> numbers;
+  for (std::string_view value : FindFields(message, field)) {
+    while (!value.empty()) numbers.push_back(static_cast<int64_t>(TakeVarint(value)));
+  }
+  return numbers;
 }
 
 std::string Varint(uint64_t value) {
@@ -60,6 +74,12 @@ std::string Varint(uint64_t value) {
 }
 
 std::string NumberField(int field, uint64_t value) { return Varint(field * 8 + kVarint) + Varint(value); }
+
+std::string NumbersField(int field, std::span<const int64_t> values) {
+  std::string packed;
+  for (const int64_t value : values) packed += Varint(value);
+  return BytesField(field, packed);
+}
 
 std::string BytesField(int field, const std::string& bytes) {
   return Varint(field * 8 + kLengthPrefixed) + Varint(bytes.size()) + bytes;

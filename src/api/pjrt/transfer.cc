@@ -107,7 +107,7 @@ void FromHost(FromHostArguments& call) {
   CheckRowMajor(call.layout);
   Memory& memory = Destination(call.device, call.memory);
   const Type type = TypeFromPjrt(call.type_number, call.dims.span());
-  call.buffer = new BufferHandle(Upload(*memory.device->device, type, call.data, call.strides.span()), memory);
+  call.buffer = new BufferHandle(Upload(memory.device->local(), type, call.data, call.strides.span()), memory);
   call.done_with_data = new Event();
 }
 
@@ -125,7 +125,7 @@ struct UninitializedArguments {
 void CreateUninitialized(UninitializedArguments& call) {
   CheckRowMajor(call.layout);
   Memory& memory = Destination(call.device, call.memory);
-  Device& device = *memory.device->device;
+  Device& device = memory.device->local();
   const Type type = TypeFromPjrt(call.type_number, call.dims.span());
   call.buffer =
       new BufferHandle({.type = type, .device = &device, .memory = device.Allocate(type.byte_size())}, memory);
@@ -174,7 +174,7 @@ Dims StridesOf(const Type& type, const Layout& layout) {
 // copy does not work through the C interface.
 void CreateView(ViewArguments& call) {
   Memory& memory = Destination(call.device, call.memory);
-  Device& device = *memory.device->device;
+  Device& device = memory.device->local();
   const Type type = TypeFromPjrt(call.type_number, call.dims.span());
   const auto lender = std::make_shared<Lender>();
   Buffer buffer = IsRowMajor(call.layout) ? ViewOnDevice(device, type, call.data, lender)
@@ -214,7 +214,7 @@ struct CopyArguments {
 };
 
 void CopyToMemory(CopyArguments& call) {
-  Device& device = *call.destination->device->device;
+  Device& device = call.destination->device->local();
   call.copy = new BufferHandle(CopyBetweenDevices(call.buffer->Get(), device), *call.destination);
 }
 

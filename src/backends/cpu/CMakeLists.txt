@@ -27,6 +27,7 @@ berth_library(cpu
   SOURCES
     cpu_device.cc cpu_program.cc foreign_memory.cc host_memory.cc instruction_set.cc primitives/host_call.cc
     machine_code/code_memory.cc ${machine_code}
+    collectives/communication.cc
     fft/fft.cc fft/tables.cc lapack/blas.cc lapack/lapack.cc lapack/matrices.cc
     primitives/argsort.cc primitives/primitives.cc primitives/scan.cc primitives/triangular.cc
     primitives/random_key.cc

@@ -6,6 +6,7 @@
 #include "backends/cpu/foreign_memory.h"
 #include "backends/cpu/host_memory.h"
 #include "backends/cpu/instruction_set.h"
+#include "base/affinity.h"
 #include "base/thread_pool.h"
 #include "runtime/host_view.h"
 
@@ -15,12 +16,18 @@ namespace {
 // Runs everything on the caller's thread, with the pool's help, so its events are always ready.
 class CpuDevice final : public Device {
  public:
-  CpuDevice(int ordinal, int thread_count)
+  CpuDevice(int ordinal, int thread_count, std::vector<int> cpus)
       : info_{.kind = "cpu",
               .ordinal = ordinal,
               .description = fmt::format("{} thread{}", thread_count, thread_count == 1 ? "" : "s"),
-              .shares_host_memory = true},
-        pool_(thread_count) {}
+              .shares_host_memory = true,
+              .cpus = std::move(cpus)},
+        pool_(thread_count) {
+    if (info_.cpus.empty()) return;
+    // The first loop starts the workers, which inherit where they may run.
+    const ScopedAffinity affinity(info_.cpus);
+    pool_.ParallelFor(thread_count, [](int64_t /*index*/) {});
+  }
 
   const DeviceInfo& info() const override { return info_; }
   const Target& target() const override { return target_; }
@@ -57,9 +64,9 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> CreateDevice(int ordinal, int thread_count) {
+std::unique_ptr<Device> CreateDevice(int ordinal, int thread_count, std::vector<int> cpus) {
   ChosenInstructionSet();
-  return std::make_unique<CpuDevice>(ordinal, thread_count);
+  return std::make_unique<CpuDevice>(ordinal, thread_count, std::move(cpus));
 }
 
 }  // namespace berth::cpu

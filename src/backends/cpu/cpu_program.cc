@@ -175,7 +175,7 @@ class CpuProgram final : public LoadedProgram {
     bases.resize(program_->base_count);
 
     const SubnormalMode mode(program_->flushes_subnormals);
-    main_.Run({bases.data(), pool_, launch.trace, Cancellation::Current()});
+    main_.Run({bases.data(), pool_, launch.trace, Cancellation::Current(), launch.participant});
     return {};
   }
 

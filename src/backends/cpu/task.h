@@ -11,8 +11,9 @@
 #include "compile/program.h"
 
 namespace berth {
+struct Participant;
 class Trace;
-}
+}  // namespace berth
 
 namespace berth::cpu {
 
@@ -23,6 +24,7 @@ struct RunContext {
   Trace* trace;
   // Looked at between steps, between the pieces of a long step, and in each round of a loop.
   const Cancellation& cancellation;
+  const Participant* participant = nullptr;
 
   template <typename T = std::byte>
   T* At(const Place& place) const {

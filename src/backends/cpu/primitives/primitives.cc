@@ -2,9 +2,11 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "backends/cpu/collectives/communication.h"
 #include "backends/cpu/lapack/lapack.h"
 #include "backends/cpu/primitives/host_call.h"
 #include "base/error.h"
+#include "compile/core/communication.h"
 
 namespace berth::cpu {
 namespace {
@@ -51,6 +53,7 @@ class PrimitiveTask final : public Task {
 
 std::unique_ptr<Task> MakePrimitiveTask(const Step& step, const Program& program) {
   const auto& primitive = std::get<Primitive>(step.work);
+  if (IsCommunication(primitive.op)) return MakeCommunicationTask(step, program);
   if (primitive.op == OpKind::kCustomCall && !IsLapackCall(primitive)) return MakeHostCallTask(step, program);
   return std::make_unique<PrimitiveTask>(step, program);
 }
