@@ -1,6 +1,12 @@
+find_package(absl REQUIRED)
+
 berth_library(api
   SOURCES devices.cc ffi/handler.cc ffi/services.cc
   USES berth_cpu berth_device berth_runtime)
+
+berth_library(session
+  SOURCES session.cc session/stablehlo_model.cc
+  USES berth_api berth_import absl::strings)
 
 add_subdirectory(pjrt)
 add_subdirectory(gloo)

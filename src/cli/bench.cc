@@ -4,12 +4,10 @@
 #include <chrono>
 #include <vector>
 
-#include "api/devices.h"
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "import/model.h"
-#include "runtime/polymorphic_executable.h"
+#include "cli/open_model.h"
 #include "runtime/trace.h"
 
 namespace berth::cli {
@@ -28,49 +26,42 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-double TimeRun(const Executable& executable, const std::vector<Buffer>& arguments, Trace* trace = nullptr) {
-  // A second reference keeps the program from overwriting a donated argument, which the next run needs.
-  const std::vector<Buffer> shared(arguments.begin(), arguments.end());
+double TimeRun(OpenModel& model, const std::vector<Buffer>& arguments, Trace* trace = nullptr) {
   const Stopwatch stopwatch;
-  for (const Buffer& result : executable.Run(shared, trace)) result.ready.Wait();
+  for (const Buffer& result : model.session.Run(model.signature, arguments, trace)) result.ready.Wait();
   return stopwatch.milliseconds();
 }
 
 }  // namespace
 
 void Bench(const BenchOptions& options) {
-  const Devices devices = OpenDevices();
-  Device& device = FindDevice(devices, options.device);
-
   const Stopwatch reading;
-  const Module module = ReadModelFile(options.model);
+  OpenModel model(options);
   const double read_time = reading.milliseconds();
 
-  Inputs inputs(module.entry(), options.inputs);
+  Inputs inputs(model.signature, options.inputs);
   inputs.MakeUpMissing();
-  const std::vector<Buffer> arguments = inputs.ShareWith(device);
+  const std::vector<Buffer> arguments = inputs.ShareWith(model.device);
 
   const Stopwatch compiling;
-  const std::shared_ptr<const Executable> compiled =
-      PolymorphicExecutable(module, device, {.flush_subnormals = options.flush_subnormals}).For(arguments);
-  const Executable& executable = *compiled;
+  model.session.Prepare(model.signature, arguments);
   const double compile_time = compiling.milliseconds();
-  const double first_run_time = TimeRun(executable, arguments);
+  const double first_run_time = TimeRun(model, arguments);
 
   std::vector<double> times;
   const Stopwatch running;
   while (times.size() < kMinRuns || (times.size() < kMaxRuns && running.milliseconds() < options.seconds * 1000)) {
-    times.push_back(TimeRun(executable, arguments));
+    times.push_back(TimeRun(model, arguments));
   }
   std::ranges::sort(times);
 
   if (!options.trace.empty()) {
     Trace trace;
-    TimeRun(executable, arguments, &trace);
+    TimeRun(model, arguments, &trace);
     WriteFile(options.trace, trace.ToJson());
   }
 
-  fmt::print("device     {} ({})\n", device.info().name(), device.info().description);
+  fmt::print("device     {} ({})\n", model.device.info().name(), model.device.info().description);
   fmt::print("read       {:10.4f} ms\n", read_time);
   fmt::print("compile    {:10.4f} ms\n", compile_time);
   fmt::print("first run  {:10.4f} ms\n", first_run_time);

@@ -11,18 +11,19 @@ struct ModelOptions {
   std::string model;
   std::vector<std::string> inputs;
   std::string device = "cpu:0";
+  std::string signature;
+  std::string log_folder;
+  bool flush_subnormals = false;
 };
 
 struct RunOptions : ModelOptions {
   std::string output;
   std::string trace;
-  bool flush_subnormals = false;
 };
 
 struct BenchOptions : ModelOptions {
   double seconds = 1;
   std::string trace;
-  bool flush_subnormals = false;
 };
 
 struct CheckOptions {

@@ -35,13 +35,6 @@ void CheckElementType(const Type& declared, const HostTensor& tensor) {
                              : fmt::format("Convert the array to ml_dtypes' {} before saving it.", declared.element()));
 }
 
-void CheckShape(const Type& declared, const Type& found) {
-  const auto fits = [](int64_t wanted, int64_t actual) { return wanted == kUnknownDim || wanted == actual; };
-  if (std::ranges::equal(declared.dims(), found.dims(), fits)) return;
-  throw InvalidArgument("expected {}, got {}", declared, found)
-      .WithAdvice("Check the order of the inputs against `berth inspect`, or export the model for this shape.");
-}
-
 HostTensor MakeUpTensor(const Type& type, std::mt19937& generator) {
   const NewBytes bytes(type.byte_size());
   std::ranges::fill(bytes.view(), std::byte{0});
@@ -55,14 +48,9 @@ HostTensor MakeUpTensor(const Type& type, std::mt19937& generator) {
 
 }  // namespace
 
-Inputs::Inputs(const Function& function, std::span<const std::string> paths)
-    : function_(&function), tensors_(function.body.arguments.size()) {
-  for (size_t i = 0; i < tensors_.size(); ++i) {
-    if (declared_type(i).kind() == Type::Kind::kToken)
-      tensors_[i] = {.type = Type::Token(), .bytes = NewBytes(0).Share()};
-  }
-
-  const ArgumentFinder finder(function);
+Inputs::Inputs(const Signature& signature, std::span<const std::string> paths)
+    : signature_(&signature), tensors_(signature.inputs.size()) {
+  const ArgumentFinder finder(signature);
   std::vector<std::pair<HostTensor, std::string>> unnamed;
   for (const std::string& path : paths) {
     for (HostTensor& tensor : ReadTensorFile(path)) {
@@ -87,16 +75,16 @@ Inputs::Inputs(const Function& function, std::span<const std::string> paths)
 
 void Inputs::Bind(size_t index, HostTensor tensor, const std::string& path) try {
   if (tensors_[index]) throw InvalidArgument("it is given twice").WithAdvice("Keep it in only one of the input files.");
-  const Type& declared = declared_type(index);
+  const Type& declared = spec(index).type;
   if (!declared.is_tensor()) {
     throw Unimplemented("a file cannot supply a {}", declared).WithAdvice("Export the model with flat arguments.");
   }
   CheckElementType(declared, tensor);
-  CheckShape(declared, tensor.type);
   tensor.type = declared.WithDims(tensor.type.dims());
+  spec(index).Check(tensor.type);
   tensors_[index] = std::move(tensor);
 } catch (const Error& error) {
-  throw error.WithContext(fmt::format("{}: argument {} ({})", path, index, ArgumentName(*function_, index)));
+  throw error.WithContext(fmt::format("{}: argument {} ({})", path, index, spec(index).name));
 }
 
 std::vector<size_t> Inputs::Missing() const {
@@ -110,7 +98,7 @@ std::vector<size_t> Inputs::Missing() const {
 void Inputs::RequireAll() const {
   std::vector<std::string> missing;
   for (const size_t i : Missing())
-    missing.push_back(fmt::format("{} ({})", ArgumentName(*function_, i), declared_type(i)));
+    missing.push_back(fmt::format("{} ({})", spec(i).name, spec(i).TypeName()));
   if (missing.empty()) return;
   std::string advice =
       "Pass --input with a .npy file for each in order, or a .npz or .safetensors file with these names.";
@@ -121,32 +109,24 @@ void Inputs::RequireAll() const {
 void Inputs::MakeUpMissing() {
   std::mt19937 generator;  // The default seed gives the same values on every run.
   for (const size_t i : Missing()) {
-    if (!declared_type(i).is_static()) {
-      throw InvalidArgument("argument {} ({}) has the unknown shape {}", i, ArgumentName(*function_, i),
-                            declared_type(i))
+    if (!is_static(i)) {
+      throw InvalidArgument("argument {} ({}) has the unknown shape {}", i, spec(i).name,
+                            spec(i).TypeName())
           .WithAdvice("Pass --input with a tensor for it, which fixes the shape.");
     }
-    tensors_[i] = MakeUpTensor(declared_type(i), generator);
+    tensors_[i] = MakeUpTensor(spec(i).type, generator);
   }
 }
 
 bool Inputs::has_static_shapes() const {
-  return std::ranges::all_of(compile_options().argument_types, &Type::is_static);
-}
-
-CompileOptions Inputs::compile_options() const {
-  CompileOptions options;
-  for (const std::optional<HostTensor>& tensor : tensors_) {
-    options.argument_types.push_back(tensor ? tensor->type : declared_type(options.argument_types.size()));
-  }
-  return options;
+  return std::ranges::all_of(Missing(), [&](size_t i) { return is_static(i); });
 }
 
 std::vector<Buffer> Inputs::ShareWith(Device& device) const {
   std::vector<Buffer> buffers;
   for (const std::optional<HostTensor>& tensor : tensors_) {
-    BERTH_CHECK(tensor.has_value());
-    buffers.push_back(ShareWithDevice(device, tensor->type, tensor->bytes.view, tensor->bytes.owner));
+    buffers.push_back(tensor ? ShareWithDevice(device, tensor->type, tensor->bytes.view, tensor->bytes.owner)
+                             : Buffer{.type = spec(buffers.size()).type, .device = &device});
   }
   return buffers;
 }

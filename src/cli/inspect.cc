@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "api/devices.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/tensor_names.h"
-#include "import/model.h"
-#include "runtime/polymorphic_executable.h"
+#include "cli/open_model.h"
 
 namespace berth::cli {
 namespace {
@@ -35,18 +32,20 @@ void PrintSection(const std::string& title, const std::vector<Row>& rows) {
   for (const Row& row : rows) fmt::print("  {:{}}  {}\n", row.label, width, row.value);
 }
 
-void PrintSignature(const Function& function) {
-  std::vector<Row> arguments;
-  for (const Value* argument : function.body.arguments) {
-    arguments.push_back({ArgumentName(function, arguments.size()), argument->type.ToString()});
-  }
-  PrintSection("Arguments", arguments);
+void PrintTensors(const std::string& title, const std::vector<TensorSpec>& tensors) {
+  std::vector<Row> rows;
+  for (const TensorSpec& tensor : tensors) rows.push_back({tensor.name, tensor.TypeName()});
+  PrintSection(title, rows);
+}
 
-  std::vector<Row> results;
-  for (const std::string& name : ResultNames(function)) {
-    results.push_back({name, function.body.results[results.size()]->type.ToString()});
+void PrintSignature(const OpenModel& model) {
+  std::vector<Row> names;
+  for (const Signature& signature : model.session.signatures()) {
+    names.push_back({signature.name, &signature == &model.signature ? "shown below" : "choose it with --signature"});
   }
-  PrintSection("Results", results);
+  if (names.size() > 1) PrintSection("Signatures", names);
+  PrintTensors("Arguments", model.signature.inputs);
+  PrintTensors("Results", model.signature.outputs);
 }
 
 void PrintPlan(const ProgramSummary& summary, const Device& device) {
@@ -64,22 +63,16 @@ void PrintPlan(const ProgramSummary& summary, const Device& device) {
 }  // namespace
 
 void Inspect(const ModelOptions& options) {
-  const Devices devices = OpenDevices();
-  Device& device = FindDevice(devices, options.device);
-  const Module module = ReadModelFile(options.model);
+  OpenModel model(options);
   // First, so that it is there to read even if what follows fails.
-  PrintSignature(module.entry());
+  PrintSignature(model);
 
-  const Inputs inputs(module.entry(), options.inputs);
-  if (inputs.is_complete()) {
-    PrintPlan(PolymorphicExecutable(module, device).For(inputs.ShareWith(device))->Summarize(), device);
-    return;
-  }
+  const Inputs inputs(model.signature, options.inputs);
   if (!inputs.has_static_shapes()) {
     fmt::print("Kernels and memory depend on the unknown dimensions: pass --input to fix them.\n");
     return;
   }
-  PrintPlan(Executable(module, device, inputs.compile_options()).Summarize(), device);
+  PrintPlan(model.session.Prepare(model.signature, inputs.ShareWith(model.device)), model.device);
 }
 
 }  // namespace berth::cli

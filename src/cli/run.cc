@@ -1,12 +1,8 @@
-#include "api/devices.h"
-#include "base/error.h"
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "cli/tensor_names.h"
-#include "import/model.h"
+#include "cli/open_model.h"
 #include "import/tensor_files/tensor_file.h"
-#include "runtime/polymorphic_executable.h"
 #include "runtime/trace.h"
 
 namespace berth::cli {
@@ -23,15 +19,10 @@ SharedBytes HostBytes(const Buffer& buffer) {
   return bytes.Share();
 }
 
-std::vector<HostTensor> NameResults(const Function& function, const std::vector<Buffer>& results) {
-  const std::vector<std::string> names = ResultNames(function);
-  if (names.size() != results.size()) {
-    throw Unimplemented("a file cannot hold the model's tuple results").WithAdvice("Export it with flat results.");
-  }
+std::vector<HostTensor> NameResults(const Signature& signature, const std::vector<Buffer>& results) {
   std::vector<HostTensor> tensors;
   for (size_t i = 0; i < results.size(); ++i) {
-    if (!results[i].type.is_tensor()) continue;
-    tensors.push_back({.name = names[i], .type = results[i].type, .bytes = HostBytes(results[i])});
+    tensors.push_back({.name = signature.outputs[i].name, .type = results[i].type, .bytes = HostBytes(results[i])});
   }
   return tensors;
 }
@@ -39,20 +30,17 @@ std::vector<HostTensor> NameResults(const Function& function, const std::vector<
 }  // namespace
 
 void Run(const RunOptions& options) {
-  const Devices devices = OpenDevices();
-  Device& device = FindDevice(devices, options.device);
-  const Module module = ReadModelFile(options.model);
-  const Inputs inputs(module.entry(), options.inputs);
+  OpenModel model(options);
+  const Inputs inputs(model.signature, options.inputs);
   inputs.RequireAll();
-  const PolymorphicExecutable executable(module, device, {.flush_subnormals = options.flush_subnormals});
 
   Trace trace;
   const bool is_traced = !options.trace.empty();
-  const std::vector<Buffer> results = executable.Run(inputs.ShareWith(device), is_traced ? &trace : nullptr);
+  const std::vector<Buffer> results = model.session.Run(model.signature, inputs.ShareWith(model.device), is_traced ? &trace : nullptr);
 
   // The results are committed last, so that they exist only if the whole command succeeded.
   AtomicFileWriter output(options.output);
-  WriteTensorFile(NameResults(module.entry(), results), output);
+  WriteTensorFile(NameResults(model.signature, results), output);
   if (is_traced) WriteFile(options.trace, trace.ToJson());
   output.Commit();
 }

@@ -22,6 +22,7 @@ CompileOptions PolymorphicExecutable::OptionsFor(std::span<const Buffer> argumen
     const Type& type = arguments[i].type;
     options.argument_types[i] = type;
     if (i >= parameters.size() || !decides_shapes_[parameters[i]->id] || type != parameters[i]->type) continue;
+    if (arguments[i].memory == nullptr) continue;
     std::vector<std::byte> bytes(type.byte_size());
     CopyToHost(arguments[i], bytes);
     options.argument_values.insert_or_assign(i, Literal(Type(type.element(), type.dims()), std::move(bytes)));

@@ -3,11 +3,13 @@
 #include <numeric>
 #include <optional>
 
-#include "api/pjrt/protobuf.h"
 #include "base/error.h"
+#include "base/protobuf.h"
 
 namespace berth::pjrt {
 namespace {
+
+using namespace protobuf;
 
 // Field numbers, grouped by message from the outermost in.
 constexpr int kBuildOptionsField = 3;
@@ -74,10 +76,7 @@ DeviceRequest ReadDeviceRequest(std::string_view compile_options) {
 
 CompileOptions ReadCompileOptions(std::string_view compile_options) {
   CompileOptions options{.flush_subnormals = true};
-  while (!compile_options.empty()) {
-    const uint64_t tag = TakeVarint(compile_options);
-    const std::string_view entry = TakeValue(compile_options, tag % 8);
-    if (tag / 8 != kNamedOptionsField) continue;
+  for (const std::string_view entry : FindFields(compile_options, kNamedOptionsField)) {
     const std::string_view name = FindField(entry, kOptionNameField);
     if (name.starts_with("xla_")) continue;
     const std::optional<int64_t> value = FindNumber(FindField(entry, kOptionValueField), kBoolValueField);

@@ -6,10 +6,12 @@
 #include <string>
 
 #include "api/pjrt/abi.h"
-#include "api/pjrt/protobuf.h"
+#include "base/protobuf.h"
 
 namespace berth::pjrt {
 namespace {
+
+using namespace protobuf;
 
 // The field numbers of XSpace, the profiler's format, grouped by message from the outermost in.
 constexpr int kPlanesField = 1;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
-#include "api/pjrt/protobuf.h"
+#include "base/protobuf.h"
 
 namespace berth::pjrt {
 namespace {
+
+using namespace protobuf;
 
 constexpr int kKindField = 1;
 constexpr int kCutsField = 3;

@@ -1,0 +1,86 @@
+#include "api/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/session/model.h"
+#include "import/model.h"
+
+namespace berth {
+namespace {
+
+template <typename Named>
+std::string ListNames(std::span<const Named> items) {
+  std::vector<std::string_view> names;
+  for (const Named& item : items) names.push_back(item.name);
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+}  // namespace
+
+void TensorSpec::Check(const Type& given) const {
+  const auto fits = [](int64_t wanted, int64_t size) { return wanted == kUnknownDim || wanted == size; };
+  if (given.element() != type.element()) {
+    throw InvalidArgument("expected {}, got {}", TypeName(), given)
+        .WithAdvice(fmt::format("Convert the array to {} first.", type.element()));
+  }
+  if (has_rank && !std::ranges::equal(type.dims(), given.dims(), fits)) {
+    throw InvalidArgument("expected {}, got {}", TypeName(), given)
+        .WithAdvice("Check the order of the inputs against `berth inspect`, or export the model for this shape.");
+  }
+}
+
+std::string TensorSpec::TypeName() const {
+  return has_rank ? type.ToString() : fmt::format("tensor<*x{}>", type.element());
+}
+
+const Signature& FindSignature(std::span<const Signature> signatures, std::string_view name) {
+  const auto found = std::ranges::find(signatures, name.empty() ? "serving_default" : name, &Signature::name);
+  if (found != signatures.end()) return *found;
+  if (name.empty()) return signatures.front();
+  throw NotFound("the model has no signature named {}", name)
+      .WithAdvice(fmt::format("Choose from {}.", ListNames(signatures)));
+}
+
+Session::Session(const std::filesystem::path& path, Device& device, const SessionOptions& options)
+    : device_(device),
+      model_(LoadStablehlo(ReadModelFile(path), device, options)),
+      default_signature_(&FindSignature(signatures(), options.signature)) {}
+
+Session::~Session() = default;
+
+std::span<const Signature> Session::signatures() const { return model_->signatures; }
+std::span<const Error> Session::warnings() const { return model_->warnings; }
+
+const Signature& Session::signature(std::string_view name) const {
+  return name.empty() ? *default_signature_ : FindSignature(signatures(), name);
+}
+
+// Returns the signature's position.
+size_t Session::CheckCall(const Signature& signature, std::span<const Buffer> inputs) const {
+  const auto own = std::ranges::find_if(signatures(), [&](const Signature& other) { return &other == &signature; });
+  BERTH_CHECK(own != signatures().end());
+  if (inputs.size() != signature.inputs.size()) {
+    throw InvalidArgument("{} takes {} inputs, got {}", signature.name, signature.inputs.size(), inputs.size())
+        .WithAdvice(fmt::format("Pass one array for each of: {}.", ListNames<TensorSpec>(signature.inputs)));
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    try {
+      signature.inputs[i].Check(inputs[i].type);
+    } catch (const Error& error) {
+      throw error.WithContext(fmt::format("input {} ({}) of {}", i, signature.inputs[i].name, signature.name));
+    }
+  }
+  return own - signatures().begin();
+}
+
+std::vector<Buffer> Session::Run(const Signature& signature, std::span<const Buffer> inputs, Trace* trace) {
+  return model_->Run(CheckCall(signature, inputs), inputs, trace);
+}
+
+ProgramSummary Session::Prepare(const Signature& signature, std::span<const Buffer> inputs) {
+  return model_->Prepare(CheckCall(signature, inputs), inputs);
+}
+
+}  // namespace berth
