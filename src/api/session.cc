@@ -6,6 +6,7 @@
 
 #include "api/session/model.h"
 #include "import/model.h"
+#include "ir/dims.h"
 
 namespace berth {
 namespace {
@@ -20,12 +21,11 @@ std::string ListNames(std::span<const Named> items) {
 }  // namespace
 
 void TensorSpec::Check(const Type& given) const {
-  const auto fits = [](int64_t wanted, int64_t size) { return wanted == kUnknownDim || wanted == size; };
   if (given.element() != type.element()) {
     throw InvalidArgument("expected {}, got {}", TypeName(), given)
         .WithAdvice(fmt::format("Convert the array to {} first.", type.element()));
   }
-  if (has_rank && !std::ranges::equal(type.dims(), given.dims(), fits)) {
+  if (has_rank && !Accepts(type, given)) {
     throw InvalidArgument("expected {}, got {}", TypeName(), given)
         .WithAdvice("Check the order of the inputs against `berth inspect`, or export the model for this shape.");
   }

@@ -58,6 +58,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   if (!S_ISREG(status.st_mode) || status.st_size == 0) {
     const std::string contents = ReadToEnd(descriptor, path);
     size_ = contents.size();
+    is_copy_ = true;
     address_ = ReservePages(size_, PROT_READ | PROT_WRITE, path);
     std::memcpy(address_, contents.data(), size_);
     return;
@@ -70,6 +71,10 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
 }
 
 MappedFile::~MappedFile() { munmap(address_, size_ + kPadding); }
+
+void MappedFile::Release() const {
+  if (!is_copy_) madvise(address_, size_, MADV_DONTNEED);
+}
 
 AtomicFileWriter::AtomicFileWriter(std::filesystem::path path) : path_(std::move(path)), destination_(path_) {
   struct stat status = {};

@@ -22,10 +22,13 @@ class MappedFile {
 
   std::span<const std::byte> bytes() const { return {address_, size_}; }
   std::string_view text() const { return {reinterpret_cast<const char*>(address_), size_}; }
+  // Stops the pages read so far from counting as this process's memory. They come back when they are read again.
+  void Release() const;
 
  private:
   std::byte* address_ = nullptr;
   size_t size_ = 0;
+  bool is_copy_ = false;
 };
 
 // Writes beside `path` and renames on Commit, so `path` holds either what it held before or the whole new contents.

@@ -58,7 +58,9 @@ std::string NameOf(std::span<const Step> steps) {
     }
   }
   std::string name(KindOf(steps[0]));
-  for (const auto& [file, lines] : lines_by_file) name += fmt::format(" {}:{}", file, fmt::join(lines, ","));
+  for (const auto& [file, lines] : lines_by_file) {
+    name += *lines.rbegin() == 0 ? fmt::format(" {}", file) : fmt::format(" {}:{}", file, fmt::join(lines, ","));
+  }
   return name;
 }
 

@@ -6,7 +6,8 @@ namespace berth {
 
 std::string ToString(const Location& location) {
   if (!location) return "";
-  return location->file.empty() ? location->scope : fmt::format("{}:{}", location->file, location->line);
+  if (location->file.empty()) return location->scope;
+  return location->line == 0 ? location->file : fmt::format("{}:{}", location->file, location->line);
 }
 
 std::string_view Op::name() const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "runtime/alignment.h"
 
 namespace berth {
 namespace {
@@ -27,6 +28,7 @@ Buffer CopyToDevice(Device& device, const Type& type, std::span<const std::byte>
 Buffer ShareWithDevice(Device& device, const Type& type, std::span<const std::byte> bytes,
                        std::shared_ptr<const void> owner) {
   CheckSize(type, bytes.size());
+  if (!IsAlignedFor(type.element(), bytes.data())) return CopyToDevice(device, type, bytes);
   // `owner` is not moved: it has to keep the bytes alive for the copy if the device declines them.
   std::shared_ptr<Allocation> memory = device.Borrow(bytes, owner);  // NOLINT(performance-unnecessary-value-param)
   if (memory == nullptr) return CopyToDevice(device, type, bytes);

@@ -15,6 +15,7 @@
 #include "backends/cpu/tiles/tile_task.h"
 #include "base/float_mode.h"
 #include "base/math.h"
+#include "runtime/alignment.h"
 #include "runtime/trace.h"
 
 namespace berth::cpu {
@@ -183,8 +184,9 @@ class CpuProgram final : public LoadedProgram {
   // Where kernels can read this parameter: in its own memory, or in a copy that is added to `copies`.
   std::byte* Readable(const Allocation& memory, size_t parameter, std::forward_list<HostMemory>& copies) const {
     if (memory.is_owned()) return memory.address();
-    const int64_t size = program_->parameter_types[parameter].byte_size();
-    if (CanReadInPlace(std::span(memory.address(), size))) return memory.address();
+    const Type& type = program_->parameter_types[parameter];
+    const int64_t size = type.byte_size();
+    if (IsAlignedFor(type.element(), memory.address()) && CanReadInPlace(std::span(memory.address(), size))) return memory.address();
     std::byte* const copy = copies.emplace_front(size).address();
     CopyBytes(pool_, memory.address(), copy, size);
     return copy;

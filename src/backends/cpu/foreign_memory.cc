@@ -25,9 +25,7 @@ bool IsSlackReadable(const std::byte* end) {
 }  // namespace
 
 bool CanReadInPlace(std::span<const std::byte> bytes) {
-  constexpr uintptr_t kStrictestAlignment = 8;
-  const bool is_aligned = reinterpret_cast<uintptr_t>(bytes.data()) % kStrictestAlignment == 0;
-  return !bytes.empty() && is_aligned && IsSlackReadable(bytes.data() + bytes.size());
+  return !bytes.empty() && IsSlackReadable(bytes.data() + bytes.size());
 }
 
 }  // namespace berth::cpu

@@ -7,7 +7,8 @@
 
 namespace berth::cpu {
 
-// Whether kernels may read these bytes where they lie. Nearly all arrays pass; a run works on a copy of any other.
+// Whether kernels may read these bytes where they lie, if they are aligned for their type. Nearly all arrays pass; a
+// run works on a copy of any other.
 bool CanReadInPlace(std::span<const std::byte> bytes);
 
 }  // namespace berth::cpu

@@ -1,7 +1,5 @@
 #include "compile/lower/lower.h"
 
-#include <numeric>
-
 #include "base/error.h"
 #include "compile/lower/lowering.h"
 #include "ir/op_schema.h"
@@ -122,11 +120,6 @@ struct LocatedError {
 
 Values Forward(Lowering& /*lowering*/, const Op& /*op*/, const Values& operands) { return operands; }
 
-bool Accepts(const Type& declared, const Type& given) {
-  const auto fits = [](int64_t wanted, int64_t size) { return wanted == size || wanted == kUnknownDim; };
-  return declared.element() == given.element() && std::ranges::equal(declared.dims(), given.dims(), fits);
-}
-
 Lowering::Lowering(const Module& module, const Target& target, Builder& builder, const Function& function)
     : module_(module), target_(target), builder_(builder), lowered_(function.value_count()) {}
 
@@ -216,31 +209,6 @@ Function Lower(const Module& module, const Target& target, const CompileOptions&
     throw located.error;
   }
   return function;
-}
-
-Dims Sequence(int64_t count, int64_t first) {
-  Dims sequence(count);
-  std::iota(sequence.begin(), sequence.end(), first);
-  return sequence;
-}
-
-Dims OtherDimensions(int64_t rank, const Dims& excluded) {
-  Dims others;
-  for (int64_t dim = 0; dim < rank; ++dim) {
-    if (!Contains(excluded, dim)) others.push_back(dim);
-  }
-  return others;
-}
-
-Dims Concatenated(Dims front, const Dims& back) {
-  front.insert(front.end(), back.begin(), back.end());
-  return front;
-}
-
-Dims Picked(const Dims& values, const Dims& indices) {
-  Dims picked;
-  for (const int64_t index : indices) picked.push_back(values[index]);
-  return picked;
 }
 
 }  // namespace berth

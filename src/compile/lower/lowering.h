@@ -8,6 +8,7 @@
 #include "compile/core/builder.h"
 #include "compile/core/expr.h"
 #include "compile/target.h"
+#include "ir/dims.h"
 #include "ir/ir.h"
 
 namespace berth {
@@ -52,8 +53,6 @@ using LowerFunction = Values(Lowering& lowering, const Op& op, const Values& ope
 
 // lower.cc
 LowerFunction Forward;
-// Whether `given` has the element type that is declared, and every size that is.
-bool Accepts(const Type& declared, const Type& given);
 
 // mapping.cc
 bool IsOnScalars(const Op& op);
@@ -137,14 +136,5 @@ LowerFunction LowerCall, LowerCase, LowerCustomCall, LowerForeign, LowerGetTuple
     LowerWhile;
 // How many tensors and tokens a type is made of.
 size_t LeafCount(const Type& type);
-
-// first, first + 1, and so on.
-Dims Sequence(int64_t count, int64_t first = 0);
-inline bool Contains(const Dims& dims, int64_t dim) { return std::ranges::count(dims, dim) != 0; }
-// The dimension numbers below `rank` that are not among `excluded`.
-Dims OtherDimensions(int64_t rank, const Dims& excluded);
-Dims Concatenated(Dims front, const Dims& back);
-// values[indices[0]], values[indices[1]], ...
-Dims Picked(const Dims& values, const Dims& indices);
 
 }  // namespace berth

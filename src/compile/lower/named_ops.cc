@@ -32,19 +32,6 @@ std::optional<Values> LowerByName(std::span<const NamedOp> table, std::string_vi
   return results;
 }
 
-Dims BroadcastShape(const Dims& a, const Dims& b) {
-  if (a.size() < b.size()) return BroadcastShape(b, a);
-  Dims shape = a;
-  for (size_t i = 0; i < b.size(); ++i) {
-    int64_t& size = shape[a.size() - b.size() + i];
-    if (size == 1) size = b[i];
-    if (b[i] != 1 && b[i] != size) {
-      throw InvalidArgument("the shapes {} and {} do not broadcast together", ToString(a), ToString(b));
-    }
-  }
-  return shape;
-}
-
 int64_t KnownInt(const Value* value) {
   if (value->type.element_count() != 1) throw InvalidArgument("expected one integer, got {}", value->type);
   return KnownInts(value)[0];

@@ -27,8 +27,6 @@ std::span<const NamedOp> CompilerCalls();  // compiler_calls.cc
 // chlo_structured.cc
 LowerFunction LowerRaggedDot, LowerScan;
 
-// The shape that NumPy would broadcast both to.
-Dims BroadcastShape(const Dims& a, const Dims& b);
 // The one integer in a tensor that must be known while compiling.
 int64_t KnownInt(const Value* value);
 // A list of integers, in whichever way the input spelled it.
