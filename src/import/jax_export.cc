@@ -192,10 +192,27 @@ Function MakeCaller(const Function& callee, const Convention& convention) {
   return caller;
 }
 
+// With symbolic shapes, JAX's own main checks them and then calls the function that has the arguments' names.
+void RecoverArgumentNames(Module& module) {
+  Function& main = module.functions.at("main");
+  const Values& arguments = main.body.arguments;
+  for (const Op* op : main.body.ops) {
+    if (op->kind != OpKind::kCall || op->attributes.String("callee") != "_wrapped_jax_export_main") continue;
+    const std::vector<std::string> names = module.function(op->attributes.String("callee")).argument_names;
+    RequireIntact(names.size() == op->operands.size());
+    for (size_t i = 0; i < names.size(); ++i) {
+      const Value* operand = op->operands[i];
+      const bool is_argument = operand->index < std::ssize(arguments) && arguments[operand->index] == operand;
+      if (is_argument && !names[i].empty()) main.argument_names[operand->index] = names[i];
+    }
+  }
+}
+
 void WrapMain(Module& module, const Convention& convention) {
   const Region& body = module.function("main").body;
   RequireIntact(body.arguments.size() == convention.hidden_argument_count() + convention.kept_arguments.size());
   RequireIntact(body.results.size() >= convention.token_count);
+  RecoverArgumentNames(module);
   if (convention.hidden_argument_count() == 0 && body.arguments.size() == convention.argument_types.size()) return;
 
   Function callee = std::move(module.functions.at("main"));
