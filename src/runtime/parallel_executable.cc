@@ -1,6 +1,7 @@
 #include "runtime/parallel_executable.h"
 
 #include "base/affinity.h"
+#include "base/cancellation.h"
 #include "runtime/team.h"
 #include "runtime/transport.h"
 
@@ -53,7 +54,9 @@ ParallelExecutable::Shares ParallelExecutable::Run(std::vector<PreparedRun> prep
                                                    RunCounts* counts) const {
   std::unique_ptr<Rendezvous> rendezvous = TakeRendezvous();
   Shares results(executables_.size());
+  const Cancellation& cancellation = Cancellation::Current();
   RunAsTeam(executables_.size(), [&](size_t i) {
+    const CancellationScope scope(&cancellation);
     const Participant participant = {*rendezvous, local_participants_[i]};
     std::optional<Error> failure;
     try {

@@ -23,8 +23,8 @@ constexpr std::string_view kDouble = R"(
 // Arrays lie just before a page that may not be read.
 class HostViewTest : public testing::Test {
  protected:
-  HostViewTest() { mprotect(pages_ + page_size_, page_size_, PROT_NONE); }
-  ~HostViewTest() override { munmap(pages_, 2 * page_size_); }
+  void SetUp() override { ASSERT_EQ(mprotect(pages_ + page_size_, page_size_, PROT_NONE), 0); }
+  void TearDown() override { munmap(pages_, 2 * page_size_); }
 
   void ExpectRunSeesLatestValues(int64_t count, int64_t gap) const {
     const int64_t size = count * sizeof(int32_t);
