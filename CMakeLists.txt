@@ -11,6 +11,8 @@ foreach(layer base device ir import compile runtime backends api cli)
   add_subdirectory(src/${layer})
 endforeach()
 
+include(cmake/install.cmake)
+
 if(BERTH_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

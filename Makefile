@@ -1,10 +1,12 @@
 # Each target works on a fresh Debian 12 and installs what it lacks.
 #
 #   make            the command, the JAX plugin, and .venv with JAX and that plugin
+#   make install    the programs, and the C library with its headers, under PREFIX
 #   make demo       a JAX model on Berth and on XLA:CPU
 #   make test       the C++ and Python tests
 #   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`; and the
 #                   examples that use other libraries, which `make test-libraries` runs alone
+#   make test-sanitized  the C API, and its exchange of arrays with NumPy, PyTorch and JAX, under AddressSanitizer
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
 #   make bench      the benchmarks beside XLA:CPU; BENCH="NAME..." chooses among them
 
@@ -13,23 +15,28 @@ VENV ?= .venv
 NEWEST_VENV ?= .venv-newest
 LIBRARIES_VENV ?= .venv-libraries
 NEWEST_JAX ?= 0.12.2
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := ccache cmake g++ ninja-build python3-venv libabsl-dev libcli11-dev libflatbuffers-dev libfmt-dev \
   libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev \
-  libblas-dev liblapack-dev libgloo-dev libhwloc-dev
+  libblas-dev liblapack-dev libdlpack-dev pkgconf libgloo-dev libhwloc-dev
 LINT_PACKAGES := clang-format-16 clang-tidy-16
 
 PYTHON := $(VENV)/bin/python
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c examples/*/*.cc benchmarks/embedding/*.[ch])
 
 # Some Python tests run a program that is built with the C++ tests.
 export BERTH_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all demo test test-full test-libraries lint format bench clean packages lint-packages native test-programs venv
+.PHONY: all install demo test test-full test-libraries test-sanitized lint format bench clean packages lint-packages native test-programs venv
 
 all: native venv
+
+install: native
+	cmake --install $(BUILD) --strip --prefix $(abspath $(PREFIX))
 
 demo: all
 	$(PYTHON) examples/demo.py
@@ -52,10 +59,21 @@ test-full: test-libraries test-programs $(NEWEST_VENV)/bin/pip
 test-libraries: native $(LIBRARIES_VENV)/bin/pip
 	$(MAKE) venv VENV=$(LIBRARIES_VENV)
 	$(LIBRARIES_VENV)/bin/python $(PIP_INSTALL) -r examples/libraries/requirements.txt
-	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples
+	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples tests/python/test_dlpack.py
+
+# Python finds this build through PYTHONPATH. It is not itself built with the sanitizer, and never frees everything.
+SANITIZED := $(abspath $(BUILD))/sanitized/_berth_native
+test-sanitized: $(LIBRARIES_VENV)/bin/pip
+	$(MAKE) venv VENV=$(LIBRARIES_VENV)
+	cmake -S . -B $(SANITIZED) -G Ninja -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='-O1 -fsanitize=address'
+	cmake --build $(SANITIZED) --parallel $(JOBS) --target berth_pjrt c_api_test
+	$(SANITIZED)/tests/c_api_test
+	PYTHONPATH=$(dir $(SANITIZED)) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	  $(LIBRARIES_VENV)/bin/python -m pytest --capture=sys $(addprefix tests/python/test_,dlpack.py interchange.py load.py)
 
 lint: venv lint-packages
-	@clang-format-16 --dry-run --Werror $(CXX_FILES)
+	@clang-format-16 --dry-run --Werror $(FORMATTED_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -63,7 +81,7 @@ lint: venv lint-packages
 	@printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy-16 -p $(BUILD)/lint --quiet
 
 format: venv lint-packages
-	@clang-format-16 -i $(CXX_FILES)
+	@clang-format-16 -i $(FORMATTED_FILES)
 	$(VENV)/bin/ruff check --fix-only
 	$(VENV)/bin/ruff format
 
@@ -80,7 +98,7 @@ $(BUILD)/build.ninja: | packages
 	cmake -S . -B $(BUILD) -G Ninja
 
 native: $(BUILD)/build.ninja
-	cmake --build $(BUILD) --parallel $(JOBS) --target berth berth_pjrt
+	cmake --build $(BUILD) --parallel $(JOBS) --target berth berth_c berth_pjrt
 
 test-programs: native
 	cmake --build $(BUILD) --parallel $(JOBS)

@@ -21,3 +21,10 @@ function(berth_test name)
   target_link_libraries(${name}_test PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
+
+# berth_export_only(TARGET MAP) limits what a shared library exports to a version script's list. Hidden visibility alone
+# does not cover the standard library's templates.
+function(berth_export_only target map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:--no-undefined)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
+endfunction()

@@ -14,6 +14,7 @@ import jaxlib
 import numpy as np
 from numpy.typing import NDArray
 
+from berth._capsules import capsule_address
 from berth._paths import plugin_path
 
 CALLBACK_TARGET = "berth.python_callback"
@@ -99,16 +100,6 @@ def _register(entry_point: str, name: str, function: object) -> None:
 
 def register_callbacks() -> None:
     _register("BerthRegisterCallbacks", CALLBACK_TARGET, _dispatcher)
-
-
-capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-def capsule_address(capsule: object) -> int:
-    return int(_capsule_pointer(capsule, capsule_name(capsule)))
 
 
 def _is_in_jaxlib(address: ctypes.c_void_p) -> bool:

@@ -22,3 +22,8 @@ def plugin_path() -> Path:
 def command_path() -> Path:
     """The `berth` program, which needs no Python."""
     return _native_folder() / "bin" / "berth"
+
+
+def library_path() -> Path:
+    """The shared library with the C API."""
+    return _native_folder() / "lib" / "libberth.so"

@@ -1,12 +1,17 @@
 find_package(absl REQUIRED)
 
 berth_library(api
-  SOURCES devices.cc ffi/handler.cc ffi/services.cc
+  SOURCES devices.cc ffi/handler.cc ffi/services.cc interrupt.cc
   USES berth_cpu berth_device berth_runtime)
 
 berth_library(session
   SOURCES session.cc session/stablehlo_model.cc
   USES berth_api berth_import absl::strings)
 
+berth_library(eager
+  SOURCES eager/op_cache.cc eager/op_module.cc
+  USES berth_import berth_runtime)
+
+add_subdirectory(c)
 add_subdirectory(pjrt)
 add_subdirectory(gloo)

@@ -3,10 +3,6 @@ add_library(berth_pjrt MODULE
   function_table.cc host_functions.cc job.cc plugin.cc profiler.cc shardings.cc transfer.cc)
 target_compile_definitions(berth_pjrt PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(berth_pjrt PRIVATE berth_api berth_import)
-
-# Hidden visibility does not cover the standard library's templates, so a list makes sure of what is exported.
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(berth_pjrt PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
-set_target_properties(berth_pjrt PROPERTIES LINK_DEPENDS ${exports})
+berth_export_only(berth_pjrt ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 install(TARGETS berth_pjrt LIBRARY DESTINATION lib)
