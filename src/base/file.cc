@@ -6,12 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <random>
 #include <string>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 
 namespace berth {
@@ -96,14 +98,18 @@ AtomicFileWriter::~AtomicFileWriter() {
 }
 
 void AtomicFileWriter::Write(std::span<const std::byte> bytes) {
+  // A signal does not cut short a write to a file, so none is longer than this.
+  constexpr size_t kMaxWriteSize = 16 << 20;
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(write(descriptor_, bytes.data(), bytes.size()));
-    if (count < 0) ThrowSystemError();
-    bytes = bytes.subspan(count);
+    Cancellation::Current().ThrowIfCancelled();
+    const ssize_t count = write(descriptor_, bytes.data(), std::min(bytes.size(), kMaxWriteSize));
+    if (count < 0 && errno != EINTR) ThrowSystemError();
+    if (count > 0) bytes = bytes.subspan(count);
   }
 }
 
 void AtomicFileWriter::Commit() {
+  Cancellation::Current().ThrowIfCancelled();
   // Network file systems report a failed write only here.
   if (close(std::exchange(descriptor_, -1)) != 0) ThrowSystemError();
   if (temporary_.empty()) return;

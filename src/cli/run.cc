@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/interruption.h"
 #include "cli/open_model.h"
 #include "import/tensor_files/tensor_file.h"
 #include "runtime/trace.h"
@@ -34,9 +35,11 @@ void Run(const RunOptions& options) {
   const Inputs inputs(model.signature, options.inputs);
   inputs.RequireAll();
 
+  const Interruption interruption;
   Trace trace;
   const bool is_traced = !options.trace.empty();
-  const std::vector<Buffer> results = model.session.Run(model.signature, inputs.ShareWith(model.device), is_traced ? &trace : nullptr);
+  const std::vector<Buffer> results =
+      model.session.Run(model.signature, inputs.ShareWith(model.device), is_traced ? &trace : nullptr);
 
   // The results are committed last, so that they exist only if the whole command succeeded.
   AtomicFileWriter output(options.output);

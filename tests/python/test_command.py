@@ -3,6 +3,9 @@
 import json
 import os
 import re
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import jax
@@ -12,6 +15,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+import berth
 from support import assert_succeeded, normal, run_berth, run_on
 
 X, WEIGHT, BIAS = normal(4, 3), normal(3, 3, seed=1), normal(3, seed=2)
@@ -253,3 +257,32 @@ def test_failed_write_leaves_the_previous_output(dense_model):
 
 def test_failed_trace_leaves_no_output(dense_model):
     assert_run_fails("model", "--input", *DENSE_INPUTS, "--trace", "absent/trace.json", saying="ENOENT")
+
+
+def catches_interrupts(process):
+    caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    return int(caught, 16) >> (signal.SIGINT - 1) & 1
+
+
+# A positive number keeps the loop going. With a negative one, the output is begun and the trace waits for a reader.
+@pytest.mark.parametrize("start", [2, -2], ids=["computing", "writing"])
+def test_ctrl_c_ends_a_run_and_leaves_nothing_behind(start):
+    export(lambda x: jax.lax.while_loop(lambda x: x > 0, jnp.sqrt, x), np.float32(1))
+    np.save("x.npy", np.float32(start))
+    os.mkfifo("trace")
+    before = set(Path().iterdir())
+    run = [berth.command_path(), "run", "model", "-i", "x.npy", "-o", "out.npz", "--trace", "trace"]
+    process = subprocess.Popen(["env", "--default-signal=INT", *run], stderr=subprocess.PIPE)
+    deadline = time.monotonic() + 60
+    try:
+        while not catches_interrupts(process) or (start < 0 and set(Path().iterdir()) == before):
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[1] == b""
+    finally:
+        process.kill()
+    assert process.returncode == -signal.SIGINT
+    assert set(Path().iterdir()) == before

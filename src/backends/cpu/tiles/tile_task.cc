@@ -20,6 +20,7 @@ class TileWalker {
       : kernel_(kernel),
         tiling_(tiling),
         program_(program),
+        cancellation_(context.cancellation),
         scratch_(ThreadScratch(program.scratch_bytes + program.pointer_count * sizeof(intptr_t))),
         tile_(tiling.tile),
         frame_{reinterpret_cast<intptr_t*>(scratch_ + program.scratch_bytes), TileSizes(tile_), true},
@@ -88,6 +89,7 @@ class TileWalker {
       Run(segment.instructions);
       frame_.starts_reductions = false;
       if (++begin == end) return;
+      cancellation_.ThrowIfCancelled();
     }
   }
 
@@ -121,6 +123,7 @@ class TileWalker {
   const Kernel& kernel_;
   const Tiling& tiling_;
   const TileProgram& program_;
+  const Cancellation& cancellation_;
   std::byte* const scratch_;
   TileSize tile_;
   Frame frame_;
