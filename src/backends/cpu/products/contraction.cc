@@ -84,6 +84,10 @@ class ContractionTask final : public Task {
 
 std::unique_ptr<Task> MakeContractionTask(const Step& step, const Program& program) {
   const auto& contraction = std::get<Contraction>(step.work);
+  // Signed and unsigned sums wrap to the same bits.
+  if (IsInteger(contraction.type)) {
+    return std::make_unique<ContractionTask<uint32_t>>(step, contraction, program, LhsIsB(contraction));
+  }
   if (contraction.type == ElementType::kF32) {
     return std::make_unique<ContractionTask<float>>(step, contraction, program, LhsIsB(contraction));
   }

@@ -1,88 +1,40 @@
-// A piece of work is a block of rows times one panel of columns. For each block of the depth, the panel of B is packed
-// and then stays in the cache while the rows of A stream past it.
+// A piece of work is a block of rows times a group of panels of columns. For each block of the depth, the group is
+// packed and then stays in the second-level cache, while a few rows of A at a time stay in the first and meet each
+// panel.
 #include "backends/cpu/products/matrix_product.h"
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <optional>
 #include <span>
 
 #include "backends/cpu/host_memory.h"
+#include "backends/cpu/products/packer.h"
 #include "backends/cpu/task.h"
 #include "base/math.h"
 
 namespace berth::cpu {
 namespace {
 
-// A packed panel of this size stays in the first-level cache, or streams from the second without a stall.
 constexpr int64_t kPanelBytes = 48 << 10;
-constexpr int64_t kMaxBlockDepth = 512;
+constexpr int64_t kGroupBytes = 192 << 10;
+constexpr int64_t kMaxGroupPanels = 32;
 constexpr int64_t kMaxBlockRows = 1056;  // A multiple of every tile height.
-// Packing a panel costs as much as multiplying a few rows by it, so a block of rows is not made smaller than this...
+// Packing a panel costs as much as multiplying a few rows by it, so a block of rows is not made smaller than this.
 constexpr int64_t kMinBlockRows = 48;
-// ...and with no more rows than this, a panel that has contiguous rows is read where it lies.
-constexpr int64_t kMaxRowsWithoutPacking = 24;
 // Each thread that takes this many rows can afford to pack all of B for itself.
 constexpr int64_t kRowsWorthRepacking = 256;
-constexpr int64_t kMinPackedBlock = 8;
+// A transposed A is packed this many rows at a time, if it meets enough panels to pay for that.
+constexpr int64_t kPackedRows = 48;
+constexpr int64_t kMinPanelsToPackRows = 3;
+// A smaller operand is likely to be in the cache already.
+constexpr int64_t kMinPrefetchedBytes = 256 << 10;
+// With so few rows, a product is bound by reading a large B, which goes best in shallow blocks of long strips.
+constexpr int64_t kMaxStreamingRows = 24;
+constexpr int64_t kMinStreamedBytes = 1 << 20;
+constexpr int64_t kStreamingDepth = 64;
 constexpr int64_t kMaxDepthParts = 16;
-
-using Stride = int64_t ProductAxis::*;
-
-int64_t CountOf(std::span<const ProductAxis> axes) {
-  int64_t count = 1;
-  for (const ProductAxis& axis : axes) count *= axis.extent;
-  return count;
-}
-
-int64_t OffsetAt(std::span<const ProductAxis> axes, Stride stride, int64_t index) {
-  int64_t offset = 0;
-  for (size_t i = axes.size(); i-- > 1;) {
-    offset += index % axes[i].extent * (axes[i].*stride);
-    index /= axes[i].extent;
-  }
-  return axes.empty() ? 0 : offset + index * (axes[0].*stride);
-}
-
-// Cuts [first, first + count) where the innermost axis starts over. Calls `visit(position, offset, length)` for each
-// run, with the position counted from `first`.
-template <typename Visit>
-void ForEachRun(std::span<const ProductAxis> axes, Stride stride, int64_t first, int64_t count, Visit visit) {
-  if (axes.size() == 1) return visit(0, first * (axes[0].*stride), count);
-  const int64_t extent = axes.back().extent;
-  for (int64_t position = 0; position < count;) {
-    const int64_t length = std::min(extent - (first + position) % extent, count - position);
-    visit(position, OffsetAt(axes, stride, first + position), length);
-    position += length;
-  }
-}
-
-void FillOffsets(std::span<const ProductAxis> axes, Stride stride, int64_t first, int64_t count, int64_t* offsets) {
-  const int64_t step = axes.back().*stride;
-  ForEachRun(axes, stride, first, count, [&](int64_t position, int64_t offset, int64_t length) {
-    for (int64_t i = 0; i < length; ++i) offsets[position + i] = offset + i * step;
-  });
-}
-
-// How many of the innermost axes are evenly spaced as one.
-size_t EvenAxes(std::span<const ProductAxis> axes, Stride stride) {
-  size_t count = 1;
-  for (size_t i = axes.size() - 1; i > 0 && axes[i - 1].*stride == axes[i].*stride * axes[i].extent; --i) ++count;
-  return count;
-}
-
-// The same offsets in one matrix, from as few axes as can give them.
-ProductAxes Merged(const ProductAxes& axes, Stride stride) {
-  ProductAxes merged;
-  for (std::span<const ProductAxis> rest = axes; !rest.empty();) {
-    const size_t even = EvenAxes(rest, stride);
-    ProductAxis axis = rest.back();
-    axis.extent = CountOf(rest.last(even));
-    merged.insert(merged.begin(), axis);
-    rest = rest.first(rest.size() - even);
-  }
-  return merged;
-}
 
 }  // namespace
 
@@ -92,10 +44,13 @@ class MatrixProduct<T>::Worker {
  public:
   explicit Worker(const MatrixProduct& product)
       : product_(product),
+        kernels_(product.kernels_),
         shape_(product.shape_),
-        b_depth_(Merged(shape_.depth, &ProductAxis::b)),
-        b_columns_(Merged(shape_.columns, &ProductAxis::b)),
-        panel_(reinterpret_cast<T*>(ThreadScratch(2 * kPanelBytes))) {}
+        depth_(product.run_count_ * product.run_length_),
+        a_packer_(kernels_, shape_.depth, shape_.rows, &ProductAxis::a),
+        b_packer_(kernels_, shape_.depth, shape_.columns, &ProductAxis::b),
+        packed_rows_(reinterpret_cast<T*>(ThreadScratch(kScratchBytes))),
+        packed_panels_(packed_rows_ + (kMaxBlockDepth + 1) * kPackedRows) {}
 
   // With `dense_c`, the result is a plain matrix, and not laid out as the shape says.
   void SetRows(int64_t first, int64_t count, bool dense_c) {
@@ -107,23 +62,42 @@ class MatrixProduct<T>::Worker {
     FillOffsets(dense_c ? dense_rows : shape_.rows, &ProductAxis::c, first, count, c_row_offsets_.data());
   }
 
-  void Multiply(const T* a, const T* b, T* c, int64_t panel, int64_t first_block, int64_t end_block,
-                TileUpdate update) {
-    const int64_t first_column = panel * product_.panel_width_;
-    MatrixTile<T> tile{.a = a, .a_run_offsets = a_run_offsets_.data(), .a_step = shape_.depth.back().a};
-    tile.c = c + first_column;
-    tile.columns = std::min(product_.panel_width_, product_.column_count_ - first_column);
+  void SetPanels(int64_t first, int64_t end) {
+    first_column_ = first * product_.panel_width_;
+    column_count_ = std::min(end * product_.panel_width_, product_.column_count_) - first_column_;
+    panels_.resize(end - first);
+  }
+
+  void Multiply(const T* a, const T* b, T* c, int64_t first_block, int64_t end_block, TileUpdate update) {
+    MatrixTile<T> tile{.a = a, .a_run_offsets = a_run_offsets_.data(), .a_step = a_packer_.depth_stride()};
+    tile.c = c + first_column_;
     tile.update = update;
     for (int64_t block = first_block; block < end_block; ++block) {
       const int64_t first_depth = SetDepthBlock(block, tile);
-      SetPanel(b, first_depth, first_column, tile);
-      PlanPrefetch(b, first_depth, first_column, tile);
-      MultiplyRows(tile);
+      const int64_t depth = tile.run_count * tile.run_length;
+      PlanPrefetch(b, first_depth, depth);
+      PreparePanels(b, depth);
+      const bool is_transposed = a_packer_.across_stride() == 1 && std::abs(tile.a_step) > kPackedRows;
+      if (is_transposed && std::ssize(panels_) >= kMinPanelsToPackRows) {
+        MultiplyPackedRows(tile);
+      } else {
+        MultiplyRows(tile, a_row_offsets_.data(), 0, row_count_);
+      }
       if (tile.update == TileUpdate::kOverwrite) tile.update = TileUpdate::kAdd;
     }
   }
 
  private:
+  static constexpr int64_t kScratchBytes = (kMaxBlockDepth + 1) * kPackedRows * sizeof(T) + kGroupBytes + kAlignment;
+
+  struct Panel {
+    const T* start;
+    int64_t step;
+    int64_t columns;
+    int64_t vectors;
+    T* pending_copy;  // Where the first tile that reads the panel packs it as it goes.
+  };
+
   // Returns where in the depth the block starts.
   int64_t SetDepthBlock(int64_t block, MatrixTile<T>& tile) {
     const int64_t run_length = product_.run_length_;
@@ -135,93 +109,121 @@ class MatrixProduct<T>::Worker {
     for (int64_t run = 0; run < tile.run_count; ++run) {
       a_run_offsets_[run] = OffsetAt(shape_.depth, &ProductAxis::a, (first_run + run) * run_length + begin);
     }
-    return first_run * run_length + begin;
+    const int64_t first_depth = first_run * run_length + begin;
+    a_packer_.SetDepth(first_depth, tile.run_count * tile.run_length);
+    b_packer_.SetDepth(first_depth, tile.run_count * tile.run_length);
+    return first_depth;
   }
 
-  void SetPanel(const T* b, int64_t first_depth, int64_t first_column, MatrixTile<T>& tile) {
-    const int64_t depth_stride = b_depth_.back().b;
-    const int64_t column_stride = b_columns_.back().b;
-    const int64_t width = RoundUp(tile.columns, product_.kernels_.lanes);
-    const bool is_plain = b_depth_.size() == 1 && b_columns_.size() == 1 && column_stride == 1;
-    if (is_plain && (row_count_ <= kMaxRowsWithoutPacking || depth_stride == width)) {
-      tile.b = b + first_depth * depth_stride + first_column;
-      tile.b_step = depth_stride;
-      return;
-    }
-    tile.b = panel_;
-    tile.b_step = width;
-    const int64_t depth = tile.run_count * tile.run_length;
-    absl::InlinedVector<ColumnRun, 32> runs;
-    ForEachRun(b_columns_, &ProductAxis::b, first_column, tile.columns,
-               [&](int64_t /*position*/, int64_t offset, int64_t length) {
-                 runs.push_back({offset, length});
-               });
-    // Blocks that are long both ways are copied or transposed whole.
-    if (runs.size() == 1 && b_depth_.back().extent >= std::min(depth, kMinPackedBlock)) {
-      return ForEachRun(b_depth_, &ProductAxis::b, first_depth, depth, [&](int64_t row, int64_t offset, int64_t rows) {
-        product_.kernels_.pack(b + offset + runs[0].offset, depth_stride, column_stride, panel_ + row * width, width,
-                               rows, tile.columns);
-      });
-    }
-    std::array<int64_t, kMaxBlockDepth> row_offsets;
-    FillOffsets(b_depth_, &ProductAxis::b, first_depth, depth, row_offsets.data());
-    product_.kernels_.pack_runs(b, std::span(row_offsets).first(depth), runs, column_stride, panel_, width);
-  }
-
-  // Weights come from main memory, and packing would wait for every line of them. So the block that is packed next is
-  // asked for a little at a time, between the tiles of this one.
-  void PlanPrefetch(const T* b, int64_t first_depth, int64_t first_column, const MatrixTile<T>& tile) {
-    ahead_.remaining = 0;
-    if (tile.b != panel_ || b_depth_.size() != 1 || b_columns_.size() != 1) return;
-    const int64_t depth = tile.run_count * tile.run_length;
-    const int64_t depth_stride = b_depth_[0].b;
-    const int64_t column_stride = b_columns_[0].b;
-    const bool is_last_block = first_depth + depth == b_depth_[0].extent;
-    const T* next = is_last_block ? b + (first_column + tile.columns) * column_stride
-                                  : b + (first_depth + depth) * depth_stride + first_column * column_stride;
-    if (column_stride == 1) ahead_ = {next, depth_stride, tile.columns, depth};
-    if (depth_stride == 1) ahead_ = {next, column_stride, depth, tile.columns};
-  }
-
-  void Prefetch(int64_t strips) {
-    constexpr int64_t kLine = kAlignment / sizeof(T);
-    for (; strips > 0 && ahead_.remaining > 0; --strips, --ahead_.remaining, ahead_.start += ahead_.stride) {
-      for (int64_t i = 0; i < ahead_.length; i += kLine) __builtin_prefetch(ahead_.start + i, 0, 2);
+  void PreparePanels(const T* b, int64_t depth) {
+    T* packed = packed_panels_;
+    int64_t column = 0;
+    for (Panel& panel : panels_) {
+      const int64_t columns = std::min(product_.panel_width_, column_count_ - column);
+      const int64_t vectors = CeilDiv(columns, kernels_.lanes);
+      const int64_t width = vectors * kernels_.lanes;
+      panel = {b_packer_.InPlace(b, first_column_ + column, columns), b_packer_.depth_stride(), columns, vectors};
+      const bool stays = panel.step == width || row_count_ <= kernels_.tile_rows[vectors - 1];
+      if (panel.start == nullptr) {
+        b_packer_.Pack(b, first_column_ + column, columns, packed, width);
+        panel.start = packed;
+        panel.step = width;
+      } else if (!stays) {
+        panel.pending_copy = packed;
+      }
+      packed += depth * width;
+      column += columns;
     }
   }
 
-  void MultiplyRows(MatrixTile<T>& tile) {
-    const MatrixKernels<T>& kernels = product_.kernels_;
-    const int64_t vectors = CeilDiv(tile.columns, kernels.lanes);
-    const int64_t full_height = kernels.tile_rows[vectors - 1];
-    const int64_t strips_per_tile = CeilDiv(ahead_.remaining * full_height, row_count_);
-    for (int64_t row = 0; row < row_count_;) {
-      Prefetch(strips_per_tile);
+  // Weights come from main memory, and packing would wait for every line of them. So the block that is likely to come
+  // next is asked for during this one.
+  void PlanPrefetch(const T* b, int64_t first_depth, int64_t depth) {
+    if (depth_ * product_.column_count_ * sizeof(T) < kMinPrefetchedBytes) return;
+    if (strips_per_tile_ == 0) {
+      b_packer_.StripsOf(b, first_depth, depth, first_column_, column_count_).Prefetch(INT64_MAX);
+    }
+    ahead_ = first_depth + depth == depth_
+                 ? b_packer_.StripsOf(b, 0, depth, first_column_ + column_count_, column_count_)
+                 : b_packer_.StripsOf(b, first_depth + depth, depth, first_column_, column_count_);
+    const int64_t tiles = CeilDiv(row_count_, kernels_.tile_rows[0]) * std::ssize(panels_);
+    strips_per_tile_ = CeilDiv(ahead_.count, tiles);
+  }
+
+  // Read where it lies, each step of the depth would be in another cache line, and often in the same set of them.
+  void MultiplyPackedRows(const MatrixTile<T>& in_place) {
+    static constexpr std::array<int64_t, kPackedRows> kCounting = [] {
+      std::array<int64_t, kPackedRows> counting = {};
+      std::iota(counting.begin(), counting.end(), 0);
+      return counting;
+    }();
+    MatrixTile<T> tile = in_place;
+    tile.a = packed_rows_;
+    tile.a_run_offsets = kCounting.data();
+    tile.run_length *= std::exchange(tile.run_count, 1);
+    tile.a_step = kPackedRows;
+    for (int64_t row = 0; row < row_count_; row += kPackedRows) {
+      const int64_t count = std::min(kPackedRows, row_count_ - row);
+      a_packer_.Pack(in_place.a, first_row_ + row, count, packed_rows_, kPackedRows);
+      MultiplyRows(tile, kCounting.data(), row, count);
+    }
+  }
+
+  void MultiplyRows(MatrixTile<T> tile, const int64_t* a_row_offsets, int64_t first_row, int64_t count) {
+    T* const c = tile.c;
+    const int64_t full_height = kernels_.tile_rows[panels_[0].vectors - 1];
+    const bool prefetches_a =
+        tile.a_step == 1 && tile.run_count == 1 && product_.row_count_ * depth_ * sizeof(T) >= kMinPrefetchedBytes;
+    const int64_t rows_per_panel = CeilDiv(full_height, std::ssize(panels_));
+    for (int64_t row = 0; row < count;) {
       // A tile of one or two rows would wait on its own sums, so the last two tiles share what is left.
-      const int64_t remaining = row_count_ - row;
+      const int64_t remaining = count - row;
       int64_t height = std::min(remaining, full_height);
       if (remaining > full_height && remaining < 2 * full_height) height = CeilDiv(remaining, 2);
-      tile.a_row_offsets = &a_row_offsets_[row];
-      tile.c_row_offsets = &c_row_offsets_[row];
-      kernels.kernels[vectors - 1][height - 1](tile);
+      tile.a_row_offsets = a_row_offsets + row;
+      tile.c_row_offsets = &c_row_offsets_[first_row + row];
+      tile.c = c;
       row += height;
+      int64_t next_row = row;
+      const int64_t next_end = prefetches_a ? std::min(row + full_height, count) : row;
+      for (Panel& panel : panels_) {
+        for (const int64_t end = std::min(next_row + rows_per_panel, next_end); next_row < end; ++next_row) {
+          Strips<T>{tile.a + a_row_offsets[next_row] + tile.a_run_offsets[0], 0, tile.run_length, 1}.Prefetch(1);
+        }
+        ahead_.Prefetch(strips_per_tile_);
+        MultiplyTile(tile, panel, height);
+        tile.c += panel.columns;
+      }
     }
+  }
+
+  void MultiplyTile(MatrixTile<T>& tile, Panel& panel, int64_t height) const {
+    tile.b = panel.start;
+    tile.b_step = panel.step;
+    tile.b_copy = panel.pending_copy;
+    tile.columns = panel.columns;
+    kernels_.kernels[panel.vectors - 1][height - 1](tile);
+    if (panel.pending_copy == nullptr) return;
+    panel.start = std::exchange(panel.pending_copy, nullptr);
+    panel.step = panel.vectors * kernels_.lanes;
   }
 
   const MatrixProduct& product_;
+  const MatrixKernels<T>& kernels_;
   const ProductShape& shape_;
-  const ProductAxes b_depth_;
-  const ProductAxes b_columns_;
-  T* const panel_;
-  // Contiguous strips of B that are still to be prefetched.
-  struct {
-    const T* start;
-    int64_t stride;
-    int64_t length;
-    int64_t remaining;
-  } ahead_ = {};
+  const int64_t depth_;
+  Packer<T> a_packer_;
+  Packer<T> b_packer_;
+  T* const packed_rows_;
+  T* const packed_panels_;
+
   int64_t first_row_ = -1;
   int64_t row_count_ = 0;
+  int64_t first_column_ = 0;
+  int64_t column_count_ = 0;
+  absl::InlinedVector<Panel, kMaxGroupPanels> panels_;
+  Strips<T> ahead_;
+  int64_t strips_per_tile_ = 0;
   std::array<int64_t, kMaxBlockRows> a_row_offsets_;
   std::array<int64_t, kMaxBlockRows> c_row_offsets_;
   std::array<int64_t, kMaxBlockDepth> a_run_offsets_;
@@ -246,12 +248,15 @@ MatrixProduct<T>::MatrixProduct(ProductShape shape, TileUpdate update)
 template <typename T>
 void MatrixProduct<T>::ChooseDepthBlocks() {
   const int64_t depth = CountOf(shape_.depth);
-  const int64_t block_depth = std::min<int64_t>(kPanelBytes / (panel_width_ * sizeof(T)), kMaxBlockDepth);
+  int64_t block_depth = std::min<int64_t>(kPanelBytes / (panel_width_ * sizeof(T)), kMaxBlockDepth);
+  const bool is_b_large = depth * column_count_ * sizeof(T) > kMinStreamedBytes;
+  if (row_count_ <= kMaxStreamingRows && shape_.columns.back().b == 1 && is_b_large) block_depth = kStreamingDepth;
   run_length_ = CountOf(std::span(shape_.depth).last(EvenAxes(shape_.depth, &ProductAxis::a)));
   run_count_ = depth / run_length_;
   blocks_per_run_ = CeilDiv(run_length_, block_depth);
   runs_per_block_ = CeilDiv(run_count_, CeilDiv(run_count_, std::max<int64_t>(block_depth / run_length_, 1)));
   block_count_ = CeilDiv(run_count_, runs_per_block_) * blocks_per_run_;
+  block_depth_ = runs_per_block_ * CeilDiv(run_length_, blocks_per_run_);
 
   if (update_ != TileUpdate::kOverwrite) return;
   const int64_t pieces = batch_count_ * panel_count_ * CeilDiv(row_count_, 4 * kMinBlockRows);
@@ -264,47 +269,56 @@ void MatrixProduct<T>::ChooseDepthBlocks() {
 }
 
 template <typename T>
+typename MatrixProduct<T>::Cuts MatrixProduct<T>::CutsFor(int thread_count) const {
+  const int64_t matrices = depth_parts_ * batch_count_;
+  const auto panel_bytes = static_cast<int64_t>(block_depth_ * panel_width_ * sizeof(T));
+  int64_t groups = CeilDiv(panel_count_, std::min(kGroupBytes / panel_bytes, kMaxGroupPanels));
+  int64_t row_blocks = CeilDiv(row_count_, kMaxBlockRows);
+  const int64_t most_row_blocks = std::max(row_blocks, row_count_ / kMinBlockRows);
+  // The kernels before and after share out the rows. Doing the same leaves a tall matrix in the caches that it is in.
+  if (matrices == 1 && row_count_ >= std::min(column_count_, kRowsWorthRepacking * thread_count)) {
+    row_blocks = std::min(RoundUp(row_blocks, thread_count), most_row_blocks);
+  }
+  // Both ways are cut further while that evens out the threads' shares.
+  const auto is_uneven = [&] {
+    const int64_t pieces = matrices * groups * row_blocks;
+    return pieces % thread_count != 0 && pieces < 8 * thread_count;
+  };
+  while (is_uneven() && groups < panel_count_) ++groups;
+  while (is_uneven() && row_blocks < most_row_blocks) ++row_blocks;
+  const int64_t tile_rows = kernels_.tile_rows[panel_width_ / kernels_.lanes - 1];
+  const int64_t block_rows = RoundUp(CeilDiv(row_count_, row_blocks), tile_rows);
+  return {block_rows, CeilDiv(row_count_, block_rows), groups};
+}
+
+template <typename T>
 void MatrixProduct<T>::Run(const T* a, const T* b, T* c, ThreadPool& pool) const {
   const int64_t matrix_size = row_count_ * column_count_;
   const bool has_parts = depth_parts_ > 1;
   std::optional<HostMemory> partial_sums;
   if (has_parts) partial_sums.emplace(depth_parts_ * batch_count_ * matrix_size * sizeof(T));
 
-  // Rows are cut further while that evens out the threads' shares.
-  const int64_t other_pieces = depth_parts_ * batch_count_ * panel_count_;
-  int64_t row_blocks = CeilDiv(row_count_, kMaxBlockRows);
-  // The kernels before and after share out the rows. Doing the same leaves a tall matrix in the caches that it is in.
-  if (depth_parts_ * batch_count_ == 1 &&
-      row_count_ >= std::min(column_count_, kRowsWorthRepacking * pool.thread_count())) {
-    row_blocks = std::max(row_blocks, std::min(RoundUp(row_blocks, pool.thread_count()), row_count_ / kMinBlockRows));
-  }
-  const auto is_uneven = [&] {
-    const int64_t pieces = other_pieces * row_blocks;
-    return pieces % pool.thread_count() != 0 && pieces < 8 * pool.thread_count();
-  };
-  while (is_uneven() && row_count_ / (row_blocks + 1) >= kMinBlockRows) ++row_blocks;
-  const int64_t block_rows =
-      RoundUp(CeilDiv(row_count_, row_blocks), kernels_.tile_rows[panel_width_ / kernels_.lanes - 1]);
-  row_blocks = CeilDiv(row_count_, block_rows);
-
   const int64_t multiplications = batch_count_ * row_count_ * panel_count_ * panel_width_ * run_count_ * run_length_;
-  ParallelRanges(
-      pool, other_pieces * row_blocks, multiplications / (2 * kernels_.lanes), [&](int64_t begin, int64_t end) {
-        Worker worker(*this);
-        for (int64_t piece = begin; piece < end; ++piece) {
-          const int64_t panel = piece % panel_count_;
-          const int64_t first_row = piece / panel_count_ % row_blocks * block_rows;
-          const int64_t matrix = piece / (panel_count_ * row_blocks);
-          const int64_t batch = matrix % batch_count_;
-          const int64_t part = matrix / batch_count_;
-          T* const result = has_parts ? reinterpret_cast<T*>(partial_sums->address()) + matrix * matrix_size
-                                      : c + OffsetAt(shape_.batch, &ProductAxis::c, batch);
-          worker.SetRows(first_row, std::min(block_rows, row_count_ - first_row), has_parts);
-          worker.Multiply(a + OffsetAt(shape_.batch, &ProductAxis::a, batch),
-                          b + OffsetAt(shape_.batch, &ProductAxis::b, batch), result, panel,
-                          block_count_ * part / depth_parts_, block_count_ * (part + 1) / depth_parts_, update_);
-        }
-      });
+  const int64_t cycles = multiplications / (2 * kernels_.lanes);
+  const Cuts cuts = CutsFor(cycles < 2 * kCyclesPerPiece ? 1 : pool.thread_count());
+  const int64_t pieces_per_matrix = cuts.panel_groups * cuts.row_blocks;
+  ParallelRanges(pool, depth_parts_ * batch_count_ * pieces_per_matrix, cycles, [&](int64_t begin, int64_t end) {
+    Worker worker(*this);
+    for (int64_t piece = begin; piece < end; ++piece) {
+      const int64_t group = piece % cuts.panel_groups;
+      const int64_t first_row = piece % pieces_per_matrix / cuts.panel_groups * cuts.block_rows;
+      const int64_t matrix = piece / pieces_per_matrix;
+      const int64_t batch = matrix % batch_count_;
+      const int64_t part = matrix / batch_count_;
+      T* const result = has_parts ? reinterpret_cast<T*>(partial_sums->address()) + matrix * matrix_size
+                                  : c + OffsetAt(shape_.batch, &ProductAxis::c, batch);
+      worker.SetRows(first_row, std::min(cuts.block_rows, row_count_ - first_row), has_parts);
+      worker.SetPanels(panel_count_ * group / cuts.panel_groups, panel_count_ * (group + 1) / cuts.panel_groups);
+      worker.Multiply(a + OffsetAt(shape_.batch, &ProductAxis::a, batch),
+                      b + OffsetAt(shape_.batch, &ProductAxis::b, batch), result, block_count_ * part / depth_parts_,
+                      block_count_ * (part + 1) / depth_parts_, update_);
+    }
+  });
   if (has_parts) AddPartialSums(reinterpret_cast<const T*>(partial_sums->address()), c, pool);
 }
 
@@ -336,5 +350,6 @@ void MatrixProduct<T>::AddPartialSums(const T* partial_sums, T* c, ThreadPool& p
 
 template class MatrixProduct<float>;
 template class MatrixProduct<double>;
+template class MatrixProduct<uint32_t>;
 
 }  // namespace berth::cpu

@@ -1,23 +1,13 @@
 // The one matrix product that serves dot, batched dot, convolution and its gradients, and the linear algebra.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include <cstdint>
 
+#include "backends/cpu/products/product_axes.h"
 #include "backends/cpu/simd/matrix_kernels.h"
 #include "base/thread_pool.h"
 
 namespace berth::cpu {
-
-// An axis and its stride, in elements, in each of the three matrices.
-struct ProductAxis {
-  int64_t extent;
-  int64_t a = 0;
-  int64_t b = 0;
-  int64_t c = 0;
-};
-using ProductAxes = absl::InlinedVector<ProductAxis, 3>;
 
 // C[batch, row, column] = sum over depth of A[batch, row, depth] * B[batch, depth, column], where each of the four may
 // be made of several axes, outermost first. The columns must be contiguous in C.
@@ -39,7 +29,15 @@ class MatrixProduct {
  private:
   class Worker;
 
+  // How the result is cut into pieces of work.
+  struct Cuts {
+    int64_t block_rows;
+    int64_t row_blocks;
+    int64_t panel_groups;
+  };
+
   void ChooseDepthBlocks();
+  Cuts CutsFor(int thread_count) const;
   void AddPartialSums(const T* partial_sums, T* c, ThreadPool& pool) const;
 
   const MatrixKernels<T>& kernels_;
@@ -58,6 +56,7 @@ class MatrixProduct {
   int64_t runs_per_block_ = 1;
   int64_t blocks_per_run_ = 1;
   int64_t block_count_ = 1;
+  int64_t block_depth_ = 1;  // Of the deepest block.
   // A deep product with a small result has too few tiles to share out, so its depth is cut into parts too.
   int64_t depth_parts_ = 1;
 };

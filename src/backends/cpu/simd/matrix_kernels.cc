@@ -17,6 +17,15 @@ constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr int kVectorsPerRow = kHas32Registers ? 4 : 2;
 constexpr int TileRows(int vectors) { return vectors == kVectorsPerRow ? 6 : 8; }
 
+template <class V>
+HWY_INLINE V AddProduct(V a, V b, V sum) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>()) {
+    return hn::MulAdd(a, b, sum);
+  } else {
+    return hn::Add(hn::Mul(a, b), sum);
+  }
+}
+
 template <typename T, int kRows, int kVectors>
 void MultiplyTile(const MatrixTile<T>& tile) {
   const hn::ScalableTag<T> d;
@@ -31,42 +40,59 @@ void MultiplyTile(const MatrixTile<T>& tile) {
     HWY_UNROLL(4)
     for (int v = 0; v < kVectors; ++v) {
       sums[row][v] = hn::Zero(d);
-      __builtin_prefetch(tile.c + tile.c_row_offsets[row] + v * kStep, 1);
+      if (v * kStep * sizeof(T) % kVectorBytes == 0)
+        __builtin_prefetch(tile.c + tile.c_row_offsets[row] + v * kStep, 1);
     }
   }
 
   const T* b = tile.b;
+  T* b_copy = tile.b_copy;
   const int64_t a_step = tile.a_step;
   const int64_t b_step = tile.b_step;
-  for (int64_t run = 0; run < tile.run_count; ++run) {
-    int64_t k = tile.a_run_offsets[run];
-    for (int64_t remaining = tile.run_length; remaining > 0; --remaining, k += a_step, b += b_step) {
-      V b_row[kVectors];
-      HWY_UNROLL(4)
-      for (int v = 0; v < kVectors; ++v) b_row[v] = hn::LoadU(d, b + v * kStep);
-      HWY_UNROLL(8)
-      for (int row = 0; row < kRows; ++row) {
-        const V a = hn::Set(d, a_rows[row][k]);
+  const auto add_products = [&]<bool kCopiesB>() HWY_ATTR __attribute__((always_inline)) {
+    for (int64_t run = 0; run < tile.run_count; ++run) {
+      int64_t k = tile.a_run_offsets[run];
+      for (int64_t remaining = tile.run_length; remaining > 0; --remaining, k += a_step, b += b_step) {
+        V b_row[kVectors];
         HWY_UNROLL(4)
-        for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::MulAdd(a, b_row[v], sums[row][v]);
+        for (int v = 0; v < kVectors; ++v) {
+          b_row[v] = hn::LoadU(d, b + v * kStep);
+          if constexpr (kCopiesB) hn::Store(b_row[v], d, std::exchange(b_copy, b_copy + kStep));
+        }
+        HWY_UNROLL(8)
+        for (int row = 0; row < kRows; ++row) {
+          const V a = hn::Set(d, a_rows[row][k]);
+          HWY_UNROLL(4)
+          for (int v = 0; v < kVectors; ++v) sums[row][v] = AddProduct(a, b_row[v], sums[row][v]);
+        }
+      }
+    }
+  };
+  b_copy == nullptr ? add_products.template operator()<false>() : add_products.template operator()<true>();
+
+  T* c_rows[kRows];
+  HWY_UNROLL(8)
+  for (int row = 0; row < kRows; ++row) c_rows[row] = tile.c + tile.c_row_offsets[row];
+  if (tile.update != TileUpdate::kOverwrite) {
+    const V sign = hn::Set(d, static_cast<T>(tile.update == TileUpdate::kSubtract ? -1 : 1));
+    HWY_UNROLL(8)
+    for (int row = 0; row < kRows; ++row) {
+      HWY_UNROLL(4)
+      for (int v = 0; v < kVectors; ++v) {
+        sums[row][v] = AddProduct(sign, sums[row][v], hn::LoadU(d, c_rows[row] + v * kStep));
       }
     }
   }
-
-  const int64_t last_lanes = tile.columns - (kVectors - 1) * kStep;
-  const bool overwrites = tile.update == TileUpdate::kOverwrite;
-  const V sign = hn::Set(d, tile.update == TileUpdate::kSubtract ? -1 : 1);
+  constexpr int kLast = kVectors - 1;
+  const int64_t last_lanes = tile.columns - kLast * kStep;
   HWY_UNROLL(8)
   for (int row = 0; row < kRows; ++row) {
-    T* const c = tile.c + tile.c_row_offsets[row];
     HWY_UNROLL(4)
-    for (int v = 0; v < kVectors; ++v) {
-      const V result = overwrites ? sums[row][v] : hn::MulAdd(sign, sums[row][v], hn::LoadU(d, c + v * kStep));
-      if (v + 1 < kVectors || last_lanes == kStep) {
-        hn::StoreU(result, d, c + v * kStep);
-      } else {
-        StoreFirst(result, d, c + v * kStep, last_lanes);
-      }
+    for (int v = 0; v < kLast; ++v) hn::StoreU(sums[row][v], d, c_rows[row] + v * kStep);
+    if (HWY_LIKELY(last_lanes == kStep)) {
+      hn::StoreU(sums[row][kLast], d, c_rows[row] + kLast * kStep);
+    } else {
+      StoreFirst(sums[row][kLast], d, c_rows[row] + kLast * kStep, last_lanes);
     }
   }
 }
@@ -124,6 +150,7 @@ const MatrixKernels<T>* KernelsOfType() {
 
 const MatrixKernels<float>* FloatMatrixKernels() { return KernelsOfType<float>(); }
 const MatrixKernels<double>* DoubleMatrixKernels() { return KernelsOfType<double>(); }
+const MatrixKernels<uint32_t>* IntegerMatrixKernels() { return KernelsOfType<uint32_t>(); }
 
 }  // namespace berth::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -133,6 +160,7 @@ namespace berth::cpu {
 
 HWY_EXPORT(FloatMatrixKernels);
 HWY_EXPORT(DoubleMatrixKernels);
+HWY_EXPORT(IntegerMatrixKernels);
 
 template <>
 const MatrixKernels<float>& GetMatrixKernels() {
@@ -142,6 +170,11 @@ const MatrixKernels<float>& GetMatrixKernels() {
 template <>
 const MatrixKernels<double>& GetMatrixKernels() {
   return *HWY_DYNAMIC_DISPATCH(DoubleMatrixKernels)();
+}
+
+template <>
+const MatrixKernels<uint32_t>& GetMatrixKernels() {
+  return *HWY_DYNAMIC_DISPATCH(IntegerMatrixKernels)();
 }
 
 }  // namespace berth::cpu

@@ -29,6 +29,8 @@ struct MatrixTile {
   const int64_t* c_row_offsets;
   int64_t columns;
   TileUpdate update;
+
+  T* b_copy = nullptr;  // Unless null, receives the rows of B, one after another in whole vectors.
 };
 
 struct ColumnRun {
@@ -57,12 +59,14 @@ struct MatrixKernels {
                     int64_t column_stride, T* to, int64_t to_row_stride);
 };
 
-// For float and double.
+// For float, double and uint32_t.
 template <typename T>
 const MatrixKernels<T>& GetMatrixKernels();
 template <>
 const MatrixKernels<float>& GetMatrixKernels();
 template <>
 const MatrixKernels<double>& GetMatrixKernels();
+template <>
+const MatrixKernels<uint32_t>& GetMatrixKernels();
 
 }  // namespace berth::cpu
