@@ -34,14 +34,25 @@ bool FitsIntegers(const VectorOp& op) {
   return op.op == kAdd || op.op == kSubtract || op.op == kNegate || op.op == kAnd || op.op == kOr || op.op == kXor;
 }
 
+// The narrow types whose bits a 32-bit lane can hold, extended as those of an integer are.
+bool FitsLane(ElementType type) {
+  return type == kI8 || type == kU8 || type == kI16 || type == kU16 || type == kBF16 || type == kF16;
+}
+
+bool FitsConversion(ElementType from, ElementType to) {
+  if (FitsLane(from)) return to == WideType(from);
+  if (FitsLane(to)) return from == WideType(to);
+  return (from == kBool && to == kI32) || (from == kI32 && to == kF32);
+}
+
 }  // namespace
 
 bool FitsVectorRun(const VectorOp& op) {
   if (ChosenInstructionSet() == InstructionSet::kBaseline) return false;
   const ElementType type = op.inputs[op.input_count - 1].type;
-  if (type != kBool && !IsWide(type)) return false;
+  if (op.op == kConvert) return FitsConversion(type, op.type);
+  if (type != kBool && !IsWide(type)) return op.op == kSelect && FitsLane(type);
   if (op.op == kSelect) return true;
-  if (op.op == kConvert) return (type == kBool && op.type == kI32) || (type == kI32 && op.type == kF32);
   return IsFloat(type) ? FitsFloats(op.op) : FitsIntegers(op);
 }
 
@@ -60,10 +71,17 @@ void VectorOps::Emit(Binary for_32, Binary for_64, const Ymm& result, const Ymm&
   (code_.*(is_64_ ? for_64 : for_32))(result, a, b);
 }
 
+// A broadcast from memory takes no arithmetic unit.
 void VectorOps::SetEachLane(const Ymm& to, uint64_t bits) {
-  code_.mov(rax, bits);
-  code_.vmovq(Xmm(to.getIdx()), rax);
-  is_64_ ? code_.vpbroadcastq(to, Xmm(to.getIdx())) : code_.vpbroadcastd(to, Xmm(to.getIdx()));
+  const Xbyak::Address constant = ptr[rip + constants_[bits]];
+  is_64_ ? code_.vpbroadcastq(to, constant) : code_.vpbroadcastd(to, constant);
+}
+
+void VectorOps::EmitConstants() {
+  for (auto& [bits, label] : constants_) {
+    code_.L(label);
+    code_.dq(bits);
+  }
 }
 
 void VectorOps::Negate(const Ymm& result, const Ymm& a) {
@@ -72,20 +90,54 @@ void VectorOps::Negate(const Ymm& result, const Ymm& a) {
 }
 
 void VectorOps::Load(const Ymm& to, const RegExp& from, ElementType type) {
-  if (type != kBool) return code_.vmovups(to, ptr[from]);
+  if (IsWide(type)) return code_.vmovups(to, ptr[from]);
+  if (type == kI8) return code_.vpmovsxbd(to, ptr[from]);
+  if (type == kU8) return code_.vpmovzxbd(to, ptr[from]);
+  if (type == kI16) return code_.vpmovsxwd(to, ptr[from]);
+  if (type != kBool) return code_.vpmovzxwd(to, ptr[from]);
   is_64_ ? code_.vpmovzxbq(to, ptr[from]) : code_.vpmovzxbd(to, ptr[from]);
   Negate(to, to);
 }
 
 void VectorOps::Broadcast(const Ymm& to, const RegExp& from, ElementType type) {
-  if (type != kBool) return is_64_ ? code_.vpbroadcastq(to, ptr[from]) : code_.vpbroadcastd(to, ptr[from]);
-  code_.vpbroadcastb(to, ptr[from]);
+  if (IsWide(type)) return is_64_ ? code_.vpbroadcastq(to, ptr[from]) : code_.vpbroadcastd(to, ptr[from]);
+  ByteWidth(type) == 1 ? code_.vpbroadcastb(to, ptr[from]) : code_.vpbroadcastw(to, ptr[from]);
+  if (type != kBool) return Truncate(to, to, type);
   code_.vxorps(spare_, spare_, spare_);
   code_.vpsubb(to, spare_, to);
 }
 
+void VectorOps::Truncate(const Ymm& result, const Ymm& a, ElementType type) {
+  const int unused_bits = 32 - BitWidth(type);
+  code_.vpslld(result, a, unused_bits);
+  IsSigned(type) ? code_.vpsrad(result, result, unused_bits) : code_.vpsrld(result, result, unused_bits);
+}
+
+Xmm VectorOps::HalfOf(const Ymm& vector) const { return is_avx512_ ? Ymm(vector.getIdx()) : Xmm(vector.getIdx()); }
+
+// The packing instructions saturate, which changes no value that is within the range of its type.
+Xmm VectorOps::PackWords(const Ymm& value, ElementType type) {
+  const Xmm words = HalfOf(spare_);
+  if (is_avx512_) {
+    code_.vpmovdw(words, value);
+    return words;
+  }
+  code_.vextracti128(words, value, 1);
+  IsSigned(type) ? code_.vpackssdw(words, HalfOf(value), words) : code_.vpackusdw(words, HalfOf(value), words);
+  return words;
+}
+
+void VectorOps::StoreNarrow(const RegExp& to, const Ymm& value, ElementType type) {
+  if (ByteWidth(type) == 2) return code_.vmovups(ptr[to], PackWords(value, type));
+  if (is_avx512_) return code_.vpmovdb(ptr[to], value);
+  const Xmm bytes = PackWords(value, type);
+  IsSigned(type) ? code_.vpacksswb(bytes, bytes, bytes) : code_.vpackuswb(bytes, bytes, bytes);
+  code_.vmovq(ptr[to], bytes);
+}
+
 void VectorOps::Store(const RegExp& to, const Ymm& value, ElementType type) {
-  if (type != kBool) return code_.vmovups(ptr[to], value);
+  if (IsWide(type)) return code_.vmovups(ptr[to], value);
+  if (type != kBool) return StoreNarrow(to, value, type);
   const Xmm bytes(spare_.getIdx());
   if (is_avx512_) {
     is_64_ ? code_.vpmovqb(bytes, value) : code_.vpmovdb(bytes, value);
@@ -100,25 +152,32 @@ void VectorOps::Store(const RegExp& to, const Ymm& value, ElementType type) {
   lanes() == 8 ? code_.vmovq(ptr[to], bytes) : code_.vmovd(ptr[to], bytes);
 }
 
-void VectorOps::SetMask(const Xbyak::Reg64& count, const Ymm& mask) {
-  code_.mov(eax, lanes());
-  code_.cmp(count, rax);
-  code_.cmova(count, rax);
-  if (is_avx512_) {
-    code_.mov(eax, -1);
-    code_.bzhi(eax, eax, count.cvt32());
-    return code_.kmovw(k1, eax);
-  }
-  // The mask is a window on this table that takes in `count` lanes of ones.
-  static constexpr std::array<int32_t, 16> kOnesThenZeros = {-1, -1, -1, -1, -1, -1, -1, -1};
-  code_.mov(rax, reinterpret_cast<uint64_t>(&kOnesThenZeros[8]));
-  code_.neg(count);
-  code_.vmovups(mask, ptr[rax + count * lane_bytes_]);
-}
+// AVX2's masked store is slow on AMD's cores, so a whole vector does without it.
+void VectorOps::StoreBefore(const RegExp& to, const Ymm& value, const Xbyak::Reg64& position, const Xbyak::Reg64& end) {
+  Xbyak::Label partly;
+  Xbyak::Label done;
+  code_.mov(rax, end);
+  code_.sub(rax, position);
+  code_.cmp(rax, lanes());
+  code_.jl(partly);
+  code_.vmovups(ptr[to], value);
+  code_.jmp(done);
 
-void VectorOps::StoreMasked(const RegExp& to, const Ymm& value, const Ymm& mask) {
-  if (!is_avx512_) return code_.vmaskmovps(ptr[to], mask, value);
-  is_64_ ? code_.vmovupd(ptr[to] | k1, value) : code_.vmovups(ptr[to] | k1, value);
+  // The mask has ones in the 32-bit lanes whose numbers are less than rax.
+  static constexpr std::array<int32_t, 16> kLaneNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  code_.L(partly);
+  if (is_64_) code_.add(eax, eax);
+  code_.vmovd(Xmm(spare_.getIdx()), eax);
+  code_.vpbroadcastd(spare_, Xmm(spare_.getIdx()));
+  code_.mov(rax, reinterpret_cast<uint64_t>(kLaneNumbers.data()));
+  if (is_avx512_) {
+    code_.vpcmpgtd(k1, spare_, ptr[rax]);
+    code_.vmovups(ptr[to] | k1, value);
+  } else {
+    code_.vpcmpgtd(spare_, spare_, ptr[rax]);
+    code_.vmaskmovps(ptr[to], spare_, value);
+  }
+  code_.L(done);
 }
 
 void VectorOps::Apply(const VectorOp& op, const Ymm& result, const std::array<Ymm, 3>& inputs) {
@@ -129,8 +188,36 @@ void VectorOps::Apply(const VectorOp& op, const Ymm& result, const std::array<Ym
     return code_.vpternlogd(result, b, c, kFirstChoosesSecondOrThird);
   }
   if (op.op == kSelect) return code_.vblendvps(result, c, b, a);
-  if (op.op == kConvert) return op.type == kF32 ? code_.vcvtdq2ps(result, a) : code_.vpabsd(result, a);
+  if (op.op == kConvert) return Convert(op.inputs[0].type, op.type, result, a);
   IsFloat(op.inputs[0].type) ? ApplyToFloats(op, result, inputs) : ApplyToIntegers(op, result, a, b);
+}
+
+void VectorOps::Convert(ElementType from, ElementType to, const Ymm& result, const Ymm& a) {
+  if (from == kBool) return code_.vpabsd(result, a);
+  if (from == kBF16) return code_.vpslld(result, a, 16);
+  if (from == kF16) return code_.vcvtph2ps(result, PackWords(a, from));
+  if (to == kBF16) return RoundToBfloat16(result, a);
+  if (to == kF16) {
+    code_.vcvtps2ph(HalfOf(result), a, kToNearest);
+    return code_.vpmovzxwd(result, HalfOf(result));
+  }
+  if (to == kF32) return code_.vcvtdq2ps(result, a);
+  IsWide(to) ? code_.vmovaps(result, a) : Truncate(result, a, to);
+}
+
+// Adds just under half of the last place, or half where that place is odd. A NaN is only made quiet.
+void VectorOps::RoundToBfloat16(const Ymm& result, const Ymm& a) {
+  code_.vpslld(result, a, 15);
+  code_.vpsrld(result, result, 31);
+  code_.vpaddd(result, result, a);
+  SetEachLane(spare_, 0x7FFF);
+  code_.vpaddd(result, result, spare_);
+  CompareFloats(spare_, a, a, kIsUnordered);
+  is_avx512_ ? code_.vmovaps(result | k2, a) : code_.vblendvps(result, result, a, spare_);
+  code_.vpsrld(spare_, spare_, 31);
+  code_.vpslld(spare_, spare_, 22);
+  code_.vorps(result, result, spare_);
+  code_.vpsrld(result, result, 16);
 }
 
 void VectorOps::MaskToLanes(const Ymm& result) { is_64_ ? code_.vpmovm2q(result, k2) : code_.vpmovm2d(result, k2); }

@@ -27,7 +27,7 @@ struct VectorOp {
   int input_count = 0;
   std::array<Input, 3> inputs;
   std::optional<TileOperand> output;
-  bool may_overrun = true;  // Must be true for a bool.
+  bool may_overrun = true;  // Must be true for a type that is not wide.
 };
 
 // Whether this CPU has an emitter, and it has this op. Looks at the types and the constants alone.
@@ -35,7 +35,8 @@ bool FitsVectorRun(const VectorOp& op);
 // How many of its values a run can hold at one time.
 int VectorRunRegisters();
 
-// Every value of the run is a bool or is `lane_bytes` wide. `largest` is the most rows and columns it will be run on.
+// Every value of the run is `lane_bytes` wide, or narrower than 32 bits. `largest` is the most rows and columns it will
+// be run on.
 TileFunction CompileVectorRun(std::span<const VectorOp> ops, TileShape shape, TileSize largest, int lane_bytes,
                               CodeMemory& memory);
 

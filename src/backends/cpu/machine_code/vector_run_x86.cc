@@ -16,9 +16,8 @@ using Xbyak::Reg64;
 using Xbyak::RegExp;
 using Xbyak::Ymm;
 
-// Vector registers that hold no value of the run: one for each input from memory, and one for the mask of the stores.
-constexpr int kReservedRegisters = 4;
-constexpr int kMaskRegister = 3;
+// Vector registers that hold no value of the run: one for each input from memory.
+constexpr int kReservedRegisters = 3;
 constexpr int kMaxBanks = 4;
 
 class RunEmitter {
@@ -50,6 +49,7 @@ class RunEmitter {
     code_.dec(rows_left_);
     code_.jnz(next_row);
     Leave();
+    vectors_.EmitConstants();
     return code_.Finish<TileFunction>(memory);
   }
 
@@ -123,7 +123,6 @@ class RunEmitter {
   // Several banks go on while they are all full; one bank goes on to the end of the row.
   void EmitColumns(int banks) {
     const int step = banks * vectors_.lanes();
-    const bool is_masked = banks == 1 && !std::ranges::all_of(ops_, &VectorOp::may_overrun);
     Xbyak::Label again;
     Xbyak::Label done;
     code_.L(again);
@@ -131,9 +130,8 @@ class RunEmitter {
     code_.sub(rsi, column_);
     code_.cmp(rsi, banks == 1 ? 1 : step);
     code_.jl(done);
-    if (is_masked) vectors_.SetMask(rsi, vectors_.Register(kMaskRegister));
     for (size_t i = 0; i < ops_.size(); ++i) {
-      for (int bank = 0; bank < banks; ++bank) EmitOp(i, bank, is_masked);
+      for (int bank = 0; bank < banks; ++bank) EmitOp(i, bank, banks == 1);
     }
     code_.add(column_, step);
     code_.jmp(again);
@@ -148,7 +146,7 @@ class RunEmitter {
     return width == 0 ? start : start + column_ * width + bank * vectors_.lanes() * width;
   }
 
-  void EmitOp(size_t position, int bank, bool is_masked) {
+  void EmitOp(size_t position, int bank, bool may_be_last) {
     const VectorOp& op = ops_[position];
     std::array<Ymm, 3> inputs;
     for (int i = 0; i < op.input_count; ++i) {
@@ -164,8 +162,8 @@ class RunEmitter {
     const Ymm result = ValueOf(position, bank);
     vectors_.Apply(op, result, inputs);
     if (!op.output) return;
-    if (is_masked && !op.may_overrun) {
-      vectors_.StoreMasked(Address(*op.output, bank), result, vectors_.Register(kMaskRegister));
+    if (may_be_last && !op.may_overrun) {
+      vectors_.StoreBefore(Address(*op.output, bank), result, column_, columns_);
     } else {
       vectors_.Store(Address(*op.output, bank), result, op.type);
     }

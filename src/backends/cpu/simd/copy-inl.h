@@ -120,6 +120,14 @@ void TransposeBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t colu
   }
 }
 
+template <int kCount, typename T, class V>
+HWY_INLINE void LoadInterleaved(const T* from, V* v) {
+  const hn::ScalableTag<T> d;
+  if constexpr (kCount == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
+  if constexpr (kCount == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+  if constexpr (kCount == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+}
+
 // Every second, third or fourth element of a row.
 template <int kStride, typename T>
 void CopyEvery(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
@@ -129,9 +137,7 @@ void CopyEvery(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) 
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < whole_columns; column += kStep) {
       hn::Vec<decltype(d)> v[kStride];
-      if constexpr (kStride == 2) hn::LoadInterleaved2(d, from.At(row, column), v[0], v[1]);
-      if constexpr (kStride == 3) hn::LoadInterleaved3(d, from.At(row, column), v[0], v[1], v[2]);
-      if constexpr (kStride == 4) hn::LoadInterleaved4(d, from.At(row, column), v[0], v[1], v[2], v[3]);
+      LoadInterleaved<kStride>(from.At(row, column), v);
       hn::StoreU(v[0], d, to.At(row, column));
     }
   }
@@ -154,38 +160,50 @@ void CopyReversed(Block<const T> from, Block<T> to, int64_t rows, int64_t column
   CopyElements(from.From(0, whole_columns), to.From(0, whole_columns), rows, columns - whole_columns);
 }
 
-inline constexpr int64_t kMaxSpreadStride = 4;
-
-// To every second, third or fourth element of a row: each vector becomes that many, written under masks.
-template <typename T>
-void Spread(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
+// Two, three or four contiguous rows become one, with their elements in turn.
+template <int kRows, typename T>
+HWY_INLINE void Interleave(const std::array<const T*, kRows>& rows, T* to, int64_t columns) {
   const hn::ScalableTag<T> d;
-  const hn::RebindToSigned<decltype(d)> index_d;
   constexpr int64_t kStep = kLanes<decltype(d)>;
-  const int64_t whole_columns = columns - columns % kStep;
-  // For each lane that is written to, the lane that it comes from; -1 for the others.
-  hwy::MakeSigned<T> sources[kMaxSpreadStride * kStep];
-  std::ranges::fill(sources, -1);
-  for (int lane = 0; lane < kStep; ++lane) sources[lane * to.column_stride] = lane;
-  for (int64_t part = 0; part < to.column_stride; ++part) {
-    const auto source = hn::LoadU(index_d, sources + part * kStep);
-    const auto is_written = hn::RebindMask(d, hn::Gt(source, hn::Set(index_d, -1)));
-    const auto order = hn::IndicesFromVec(d, hn::Max(source, hn::Zero(index_d)));
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t column = 0; column < whole_columns; column += kStep) {
-        const auto spread = hn::TableLookupLanes(hn::LoadU(d, from.At(row, column)), order);
-        hn::BlendedStore(spread, is_written, d, to.At(row, column) + part * kStep);
-      }
-    }
+  int64_t column = 0;
+  for (; column + kStep <= columns; column += kStep) {
+    const auto row = [&](int i) HWY_ATTR { return hn::LoadU(d, rows[i] + column); };
+    if constexpr (kRows == 2) hn::StoreInterleaved2(row(0), row(1), d, to + column * kRows);
+    if constexpr (kRows == 3) hn::StoreInterleaved3(row(0), row(1), row(2), d, to + column * kRows);
+    if constexpr (kRows == 4) hn::StoreInterleaved4(row(0), row(1), row(2), row(3), d, to + column * kRows);
   }
-  CopyElements(from.From(0, whole_columns), to.From(0, whole_columns), rows, columns - whole_columns);
+  for (; column < columns; ++column) {
+    for (int i = 0; i < kRows; ++i) to[column * kRows + i] = rows[i][column];
+  }
+}
+
+template <int kRows, typename T>
+void InterleaveBlock(Block<const T> from, T* to, int64_t columns) {
+  std::array<const T*, kRows> rows;
+  for (int i = 0; i < kRows; ++i) rows[i] = from.At(i, 0);
+  Interleave<kRows>(rows, to, columns);
+}
+
+// The reverse.
+template <int kRows, typename T>
+void Deinterleave(const T* from, Block<T> to, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  int64_t column = 0;
+  for (; column + kStep <= columns; column += kStep) {
+    hn::Vec<decltype(d)> v[kRows];
+    LoadInterleaved<kRows>(from + column * kRows, v);
+    HWY_UNROLL(4)
+    for (int i = 0; i < kRows; ++i) hn::StoreU(v[i], d, to.At(i, column));
+  }
+  CopyElements<T>({from + column * kRows, 1, kRows}, to.From(0, column), kRows, columns - column);
 }
 
 template <typename T>
 HWY_INLINE void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_t columns) {
   // Vectors go along the rows that are written, unless those are too short to fill one.
-  const bool has_short_rows = columns <= kMaxSpreadStride && rows >= kVectorBytes;
-  if (has_short_rows || (to.column_stride > kMaxSpreadStride && to.row_stride == 1 && rows >= 4)) {
+  const bool has_short_rows = columns <= kMaxInterleaved && rows >= kVectorBytes;
+  if (has_short_rows || (to.column_stride > kMaxInterleaved && to.row_stride == 1 && rows >= 4)) {
     from = from.Transposed();
     to = to.Transposed();
     std::swap(rows, columns);
@@ -199,6 +217,11 @@ HWY_INLINE void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_
       for (int64_t row = 0; row < rows; ++row) FillRow(*from.At(row, 0), to.At(row, 0), columns);
       return;
     }
+    if (from.row_stride == 1 && from.column_stride == rows) {
+      if (rows == 2) return Deinterleave<2>(from.start, to, columns);
+      if (rows == 3) return Deinterleave<3>(from.start, to, columns);
+      if (rows == 4) return Deinterleave<4>(from.start, to, columns);
+    }
     if constexpr (sizeof(T) >= 4) {
       if (from.row_stride == 1 && rows * sizeof(T) >= 16) return TransposeBlock(from, to, rows, columns);
     }
@@ -207,9 +230,10 @@ HWY_INLINE void CopyBlock(Block<const T> from, Block<T> to, int64_t rows, int64_
     if (from.column_stride == 3) return CopyEvery<3>(from, to, rows, columns);
     if (from.column_stride == 4) return CopyEvery<4>(from, to, rows, columns);
   }
-  if constexpr (kHasMaskedStores<T> && sizeof(T) >= 4) {
-    const bool is_narrow = to.column_stride > 1 && to.column_stride <= kMaxSpreadStride;
-    if (from.column_stride == 1 && is_narrow && columns >= kVectorBytes) return Spread(from, to, rows, columns);
+  if (from.column_stride == 1 && to.row_stride == 1 && to.column_stride == rows) {
+    if (rows == 2) return InterleaveBlock<2>(from, to.start, columns);
+    if (rows == 3) return InterleaveBlock<3>(from, to.start, columns);
+    if (rows == 4) return InterleaveBlock<4>(from, to.start, columns);
   }
   CopyElements(from, to, rows, columns);
 }

@@ -20,19 +20,23 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class D>
 inline constexpr int64_t kLanes = hn::MaxLanes(D());
 
-// Elsewhere Highway reads, blends and writes back.
-template <typename T>
-inline constexpr bool kHasMaskedStores = HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4);
-
-// Writes the first `count` lanes and touches nothing else, since another thread may own what follows.
+// Writes the first `count` lanes, which are fewer than all, and touches nothing else, since another thread may own what
+// follows. AVX2 has masked stores too, but on AMD's cores they take longer than these few plain ones.
 template <class D>
 HWY_INLINE void StoreFirst(hn::Vec<D> vector, D d, hn::TFromD<D>* to, int64_t count) {
-  if constexpr (kHasMaskedStores<hn::TFromD<D>>) {
+  if constexpr (HWY_TARGET == HWY_AVX3) {
     hn::BlendedStore(vector, hn::FirstN(d, count), d, to);
-  } else {
-    hn::TFromD<D> lanes[kLanes<D>];
-    hn::StoreU(vector, d, lanes);
-    std::memcpy(to, lanes, count * sizeof(*to));
+  } else if constexpr (kLanes<D> > 1) {
+    const hn::Half<D> half;
+    constexpr int64_t kHalf = kLanes<D> / 2;
+    auto rest = hn::LowerHalf(half, vector);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, vector);
+      to += kHalf;
+      count -= kHalf;
+    }
+    StoreFirst(rest, half, to, count);
   }
 }
 

@@ -259,9 +259,18 @@ struct Math {
       const auto logarithm = Math<Wide>::Log(hn::PromoteTo(Wide(), base));
       return hn::DemoteTo(half, Math<Wide>::Exp(hn::Mul(hn::PromoteTo(Wide(), exponent), logarithm)));
     };
-    const V result = hn::Combine(D(), power(hn::UpperHalf(half, x), hn::UpperHalf(half, y)),
-                                 power(hn::LowerHalf(half, x), hn::LowerHalf(half, y)));
-    return Except(hn::Or(IsOutside(x, 1e-37F, 1e38F), IsOutside(y, -1e38F, 1e38F)), result, OpKind::kPower, x, y);
+    const V base = hn::Abs(x);
+    const V magnitude = hn::Combine(D(), power(hn::UpperHalf(half, base), hn::UpperHalf(half, y)),
+                                    power(hn::LowerHalf(half, base), hn::LowerHalf(half, y)));
+    // A negative base needs a whole exponent, and an odd one keeps its sign.
+    const auto is_whole = hn::Eq(hn::Round(y), y);
+    const V half_y = hn::Mul(y, Splat(0.5));
+    const auto is_odd = hn::AndNot(hn::Eq(hn::Round(half_y), half_y), is_whole);
+    V result = hn::IfThenElse(is_odd, hn::CopySignToAbs(magnitude, x), magnitude);
+    result =
+        hn::IfThenElse(hn::AndNot(is_whole, hn::Lt(x, Splat(0))), Splat(std::numeric_limits<T>::quiet_NaN()), result);
+    const auto is_rare = hn::Or(IsOutside(base, 0, 1e38F), IsOutside(hn::Abs(y), 1e-37F, 1e38F));
+    return Except(is_rare, result, OpKind::kPower, x, y);
   }
 
   // For f32: erf(x) / x - 1 in powers of x^2 below 1, and log(1 - erf(x)) in powers of x - 1 above.

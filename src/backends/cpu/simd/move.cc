@@ -37,6 +37,16 @@ void Move(const Instruction& instruction, const Frame& frame) {
   CopyBlock(BlockOf<const T>(instruction.inputs[0], frame), BlockOf<T>(instruction.output, frame), rows, columns);
 }
 
+template <int kCount, typename T>
+void InterleaveInputs(const Instruction& instruction, const Frame& frame) {
+  const auto [rows, columns] = frame.sizes[instruction.shape];
+  for (int64_t row = 0; row < rows; ++row) {
+    std::array<const T*, kCount> inputs;
+    for (int i = 0; i < kCount; ++i) inputs[i] = BlockOf<const T>(instruction.inputs[i], frame).At(row, 0);
+    Interleave<kCount>(inputs, BlockOf<T>(instruction.output, frame).At(row, 0), columns);
+  }
+}
+
 template <typename T>
 void Splat(const Instruction& instruction, const Frame& frame) {
   constexpr int64_t kCopies = kVectorBytes / sizeof(T);
@@ -60,8 +70,9 @@ void Gather(const Instruction& instruction, const Frame& frame) {
       CopyRow(from.At(row, 0) + *offsets.At(row, 0), out, size.columns);
     } else {
       HWY_UNROLL(4)
-      for (int64_t column = 0; column < size.columns; ++column)
+      for (int64_t column = 0; column < size.columns; ++column) {
         out[column] = from.At(row, column)[*offsets.At(row, column)];
+      }
     }
   }
 }
@@ -87,10 +98,13 @@ HWY_INLINE void UpdateRow(const T* from, T* to, int64_t count, ScalarFunction<T>
   if constexpr (std::is_same_v<Op, Overwrite>) return CopyRow(from, to, count);
   int64_t i = 0;
   if constexpr (std::is_base_of_v<CheapOp, Op>) {
-    const hn::ScalableTag<T> d;
-    constexpr int64_t kStep = kLanes<decltype(d)>;
-    for (; i + kStep <= count; i += kStep)
-      hn::StoreU(Op::Apply(d, hn::LoadU(d, to + i), hn::LoadU(d, from + i)), d, to + i);
+    const auto update_vectors = [&](auto d) HWY_ATTR {
+      for (; i + kLanes<decltype(d)> <= count; i += kLanes<decltype(d)>) {
+        hn::StoreU(Op::Apply(d, hn::LoadU(d, to + i), hn::LoadU(d, from + i)), d, to + i);
+      }
+    };
+    update_vectors(hn::ScalableTag<T>());
+    update_vectors(hn::Full128<T>());
   }
   for (; i < count; ++i) UpdateElement<Op>(from[i], to + i, function);
 }
@@ -154,6 +168,13 @@ TileFunction FindMove(int element_bytes) {
   return WithWidth(element_bytes, []<typename T>(T) -> TileFunction { return Move<T>; });
 }
 
+TileFunction FindInterleave(int element_bytes, int count) {
+  return WithWidth(element_bytes, [&]<typename T>(T) -> TileFunction {
+    if (count == 2) return InterleaveInputs<2, T>;
+    return count == 3 ? InterleaveInputs<3, T> : InterleaveInputs<4, T>;
+  });
+}
+
 TileFunction FindSplat(int element_bytes) {
   return WithWidth(element_bytes, []<typename T>(T) -> TileFunction { return Splat<T>; });
 }
@@ -185,12 +206,16 @@ HWY_AFTER_NAMESPACE();
 namespace berth::cpu {
 
 HWY_EXPORT(FindMove);
+HWY_EXPORT(FindInterleave);
 HWY_EXPORT(FindSplat);
 HWY_EXPORT(FindGather);
 HWY_EXPORT(FindScatter);
 HWY_EXPORT(FindIndex);
 
 TileFunction FindMove(int element_bytes) { return HWY_DYNAMIC_DISPATCH(FindMove)(element_bytes); }
+TileFunction FindInterleave(int element_bytes, int count) {
+  return HWY_DYNAMIC_DISPATCH(FindInterleave)(element_bytes, count);
+}
 TileFunction FindSplat(int element_bytes) { return HWY_DYNAMIC_DISPATCH(FindSplat)(element_bytes); }
 TileFunction FindGather(int element_bytes, ElementType offset_type) {
   return HWY_DYNAMIC_DISPATCH(FindGather)(element_bytes, offset_type);

@@ -37,6 +37,9 @@ TileFunction FindGather(int element_bytes, ElementType offset_type);
 // other than add, maximum and minimum is Instruction::scalar_function.
 TileFunction FindScatter(ElementType type, ElementType offset_type, std::optional<OpKind> combiner);
 
+// Writes `count` inputs with contiguous rows to the output, one element of each in turn.
+TileFunction FindInterleave(int element_bytes, int count);
+
 // output = the index that inputs[0] counts in place of an address.
 TileFunction FindIndex(ElementType type);
 

@@ -13,6 +13,9 @@ namespace berth::cpu {
 // The widest vector of any target. A splat holds one value repeated for this many bytes.
 inline constexpr int64_t kVectorBytes = 64;
 
+// Elements this far apart, or closer, are read and written as whole vectors with shuffles.
+inline constexpr int64_t kMaxInterleaved = 4;
+
 // Which of a tile's two axes a value varies along. Values that vary along the rows alone are laid out, and computed,
 // as one row, so that they fill vectors too.
 enum TileShape : uint8_t {
@@ -68,7 +71,7 @@ struct Instruction {
   ElementType output_type = ElementType::kF32;
   void (*scalar_function)() = nullptr;
   TileOperand output;
-  std::array<TileOperand, 3> inputs;
+  std::array<TileOperand, kMaxInterleaved> inputs;
 };
 
 }  // namespace berth::cpu

@@ -216,7 +216,11 @@ class TileCompiler {
         EmitReduce(first);
         break;
       case kStore:
-        if (tiles_[first].direct_store == kNoNode) EmitStore(first);
+        if (tiles_[first].first_interleaved != kNoNode) {
+          EmitInterleavedStores(first);
+        } else if (tiles_[first].direct_store == kNoNode) {
+          EmitStore(first);
+        }
         break;
     }
     for (const NodeId id : group) {
@@ -339,6 +343,16 @@ class TileCompiler {
       instruction.output.row_stride = ByteWidth(node.type);
     }
     instruction.run = FindFold(*node.op, node.type, tile.direction, input);
+    Emit(instruction);
+  }
+
+  void EmitInterleavedStores(NodeId id) {
+    const TileNode& tile = tiles_[id];
+    Instruction instruction{.shape = tile.shape, .output = StreamOperand(tile.first_interleaved)};
+    const int width = ByteWidth(nodes_[id].type);
+    const auto count = static_cast<int>(instruction.output.column_stride / width);
+    for (int i = 0; i < count; ++i) instruction.inputs[i] = values_[tile.inputs[i]].plain;
+    instruction.run = FindInterleave(width, count);
     Emit(instruction);
   }
 

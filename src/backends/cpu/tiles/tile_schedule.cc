@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "compile/core/scalar_ops.h"
+
 namespace berth::cpu {
 namespace {
 
@@ -30,6 +32,7 @@ class Scheduler {
 
   TileSchedule Schedule() && {
     for (NodeId id = 0; id < std::ssize(nodes_); ++id) Survey(id);
+    JoinInterleavedStores();
     for (int phase = 0; phase <= std::ranges::max(phases_); ++phase) AddLists(phase);
     for (NodeId id = 0; id < std::ssize(nodes_); ++id) FindDirectStore(id);
     return {std::move(nodes_), std::move(lists_)};
@@ -73,8 +76,9 @@ class Scheduler {
     const ElementType operand_type = op.inputs[op.input_count - 1].type;
     if (generates_code_ && FitsVectorRun(op)) {
       // Logic on bools takes the lanes of whatever made them.
-      const int width = std::max(ByteWidth(operand_type), ByteWidth(node.type));
-      tile.lane_bytes = std::max({width, width == 1 ? nodes_[tile.inputs[0]].lane_bytes : 0, 4});
+      const bool is_logic = operand_type == ElementType::kBool && node.type == ElementType::kBool;
+      const int inherited = is_logic ? nodes_[tile.inputs[0]].lane_bytes : 0;
+      tile.lane_bytes = std::max({ByteWidth(operand_type), ByteWidth(node.type), inherited, 4});
     } else if (node.op == OpKind::kConvert) {
       tile.vector_function = FindVectorConvert(operand_type, node.type);
     } else {
@@ -109,6 +113,57 @@ class Scheduler {
     } else {
       input.needs_dense = input.needs_dense || takes_splats || user.lane_bytes != 0;
     }
+  }
+
+  // The distance between the columns of a store that writes a whole tile of values with small gaps between them.
+  std::optional<int64_t> GapsOf(NodeId id) const {
+    const Node& node = kernel_.nodes[id];
+    if (node.kind != kStore || node.op || node.dynamic_offset() != kNoNode) return std::nullopt;
+    const int64_t stride = tiling_.StridesOf(node.index, nodes_[id].shape).columns;
+    const NodeId value = nodes_[id].inputs[0];
+    // Joining puts off reading the value, perhaps until after it has been overwritten.
+    const bool can_wait = nodes_[value].shape == nodes_[id].shape && !IsOverwritten(kernel_.nodes[value]);
+    return stride > 1 && stride <= kMaxInterleaved && can_wait ? std::optional(stride) : std::nullopt;
+  }
+
+  // Such as the two parts of a complex number, or the three of a point.
+  void JoinInterleavedStores() {
+    std::vector<NodeId> stores;
+    for (NodeId id = 0; id < std::ssize(nodes_); ++id) {
+      if (GapsOf(id)) stores.push_back(id);
+    }
+    std::ranges::sort(stores, {},
+                      [&](NodeId id) { return std::pair(kernel_.nodes[id].buffer, kernel_.nodes[id].index.offset); });
+    for (std::span<const NodeId> rest = stores; !rest.empty();) {
+      const int64_t count = GapsOf(rest[0]).value_or(1);
+      const bool joins = count <= std::ssize(rest) && AreInterleaved(rest.first(count));
+      if (joins) Join(rest.first(count));
+      rest = rest.subspan(joins ? count : 1);
+    }
+  }
+
+  bool AreInterleaved(std::span<const NodeId> stores) const {
+    const Node& first = kernel_.nodes[stores[0]];
+    AffineIndex expected = first.index;
+    for (const NodeId id : stores) {
+      const Node& node = kernel_.nodes[id];
+      const bool runs_with_first = node.axes == first.axes && phases_[id] == phases_[stores[0]];
+      if (node.buffer != first.buffer || node.index != expected || !runs_with_first) return false;
+      ++expected.offset;
+    }
+    return true;
+  }
+
+  void Join(std::span<const NodeId> stores) {
+    const NodeId last = std::ranges::max(stores);
+    TileNode joined = nodes_[last];
+    joined.first_interleaved = stores[0];
+    for (size_t i = 0; i < stores.size(); ++i) {
+      joined.inputs[i] = nodes_[stores[i]].inputs[0];
+      nodes_[joined.inputs[i]].needs_dense = true;
+      sources_[stores[i]] = last;
+    }
+    nodes_[last] = joined;
   }
 
   void AddLists(int phase) {
@@ -184,7 +239,7 @@ class Scheduler {
     const bool is_scatter = kernel_.sequential_axes != 0 && !kernel_.Has(kReduce);
     if (node.kind != kApply || node.axes != store.axes || stored.direct_store != kNoNode || is_scatter) return;
     if (tiling_.StridesOf(store.index, stored.shape).columns != 1) return;
-    if (stored.lane_bytes != 0 && node.type == ElementType::kBool) return;
+    if (stored.lane_bytes != 0 && !IsWide(node.type)) return;
     // Only a kernel with one list works in place.
     for (NodeId other = 0; other < std::ssize(nodes_); ++other) {
       const bool is_read_later = kernel_.nodes[other].kind == kLoad && last_uses_[other] > positions_[source];

@@ -13,7 +13,7 @@ namespace berth::cpu {
 
 struct TileNode {
   // Its inputs, looking through the nodes that only rename bits. Those are in no list.
-  std::array<NodeId, 3> inputs = {kNoNode, kNoNode, kNoNode};
+  std::array<NodeId, kMaxInterleaved> inputs = {kNoNode, kNoNode, kNoNode, kNoNode};
   TileShape shape = kScalarShape;
   int level = 0;               // 1 more than the innermost parallel loop that it depends on.
   bool is_sequential = false;  // Whether it changes inside the sequential loops.
@@ -31,6 +31,9 @@ struct TileNode {
   bool is_pinned = false;    // Whether it is used by instructions that run more often than its own.
   // The store that it is computed straight into; for that store, itself.
   NodeId direct_store = kNoNode;
+  // For the last of several stores that fill each other's gaps, the one at the lowest position. Its inputs are then the
+  // values of them all, and the others are in no list.
+  NodeId first_interleaved = kNoNode;
 };
 
 struct TileSchedule {
