@@ -5,6 +5,7 @@
 #include "compile/lower/lower.h"
 #include "compile/memory/plan_memory.h"
 #include "compile/rewrite/prune.h"
+#include "compile/schedule/blockwise.h"
 
 namespace berth {
 namespace {
@@ -46,6 +47,7 @@ Program Compile(const Module& module, const Target& target, const CompileOptions
       program.parameters[i].is_donated = IsDonated(entry.argument_attributes[i]);
     }
   }
+  if (options.optimize) RunInBlocks(program, target);
   PlanMemory(program, target);
   return program;
 }

@@ -13,6 +13,7 @@ std::string_view KindOf(const Step& step) {
   if (std::holds_alternative<Kernel>(step.work)) return "kernel";
   if (std::holds_alternative<Contraction>(step.work)) return "product";
   if (std::holds_alternative<Copy>(step.work)) return "copy";
+  if (std::holds_alternative<Blockwise>(step.work)) return "blocks";
   return std::holds_alternative<Loop>(step.work) ? "while" : "branch";
 }
 
@@ -37,7 +38,23 @@ std::string Describe(const Contraction& contraction) {
   return fmt::format("{} {}x{} by {}x{}{}", contraction.type, rows, depth, depth, columns, times);
 }
 
+std::string Describe(const Blockwise& blockwise) {
+  const Program& body = *blockwise.bodies[0];
+  std::vector<std::string> steps;
+  for (const Step& step : body.main.steps) steps.push_back(fmt::format("{} {}", KindOf(step), Describe(step, body)));
+  return fmt::format("{} of: {}", fmt::join(blockwise.counts, "x"), fmt::join(steps, "; "));
+}
+
 }  // namespace
+
+void ListBuffers(Step& step) {
+  step.reads.clear();
+  step.writes.clear();
+  for (const Node& node : std::get<Kernel>(step.work).nodes) {
+    if (node.kind == NodeKind::kLoad) step.reads.push_back(node.buffer);
+    if (node.kind == NodeKind::kStore) step.writes.push_back(node.buffer);
+  }
+}
 
 std::vector<const Block*> BlocksOf(const Step& step) {
   std::vector<const Block*> blocks;
@@ -70,6 +87,7 @@ std::string Describe(const Step& step, const Program& program) {
   if (const auto* primitive = std::get_if<Primitive>(&step.work)) {
     return fmt::format("{}", fmt::join(primitive->operand_types, ", "));
   }
+  if (const auto* blockwise = std::get_if<Blockwise>(&step.work)) return Describe(*blockwise);
   if (const auto* loop = std::get_if<Loop>(&step.work)) return fmt::format("{} carried", loop->carries.size());
   if (const auto* branch = std::get_if<Branch>(&step.work)) return fmt::format("{} ways", branch->blocks.size());
   return fmt::format("{} bytes", program.buffers[step.writes[0]].size);

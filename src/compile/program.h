@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -42,6 +43,7 @@ struct Primitive {
 // Copies the one buffer that it reads to the one that it writes.
 struct Copy {};
 
+struct Program;
 struct Step;
 
 struct Block {
@@ -71,8 +73,17 @@ struct Branch {
   std::vector<Block> blocks;
 };
 
+// Runs a small program once for each point of `counts`, in any order, on windows of the step's buffers: those that it
+// reads are the program's parameters, and those that it writes are its results.
+struct Blockwise {
+  Dims counts;
+  std::vector<Dims> strides;  // For each window, reads first: how many bytes it moves along each axis of `counts`.
+  // A second one is for the shorter blocks at the end of the last axis.
+  std::vector<std::shared_ptr<const Program>> bodies;
+};
+
 struct Step {
-  std::variant<Kernel, Contraction, Primitive, Copy, Loop, Branch> work;
+  std::variant<Kernel, Contraction, Primitive, Copy, Loop, Branch, Blockwise> work;
   std::vector<BufferId> reads;
   std::vector<BufferId> writes;
   // For a step that writes part of a buffer, or adds to it, and so needs it to start out as another one.
@@ -83,6 +94,9 @@ struct Step {
   std::optional<Update> update;
   std::vector<Location> sources;
 };
+
+// Sets what a kernel's step reads and writes from its nodes.
+void ListBuffers(Step& step);
 
 // The blocks of a loop or a branch.
 std::vector<const Block*> BlocksOf(const Step& step);

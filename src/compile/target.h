@@ -15,6 +15,10 @@ struct Target {
   int64_t min_contraction_size = 0;
   // The most elements in a row that a kernel may go over more than once, as softmax does.
   int64_t max_revisited_row = 0;
+  // A scatter that adds many updates to a small array may add them to this many copies at once, and then combine those.
+  int64_t max_scatter_parts = 1;
+  // Steps that hand a large array on to each other run in blocks of about this many bytes, unless it is zero.
+  int64_t block_bytes = 0;
   // Every buffer starts at a multiple of this many bytes.
   int64_t alignment = 1;
 };

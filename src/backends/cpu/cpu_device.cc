@@ -55,9 +55,11 @@ class CpuDevice final : public Device {
 
  private:
   DeviceInfo info_;
-  Target target_{.contraction_types = {ElementType::kF32, ElementType::kF64},
+  Target target_{.contraction_types = {ElementType::kF32, ElementType::kF64, ElementType::kI32, ElementType::kU32},
                  .min_contraction_size = 512,
                  .max_revisited_row = 32768,
+                 .max_scatter_parts = 8,
+                 .block_bytes = 256 << 10,
                  .alignment = kAlignment};
   ThreadPool pool_;
 };

@@ -126,12 +126,62 @@ class BranchTask final : public Task {
   std::vector<BlockTask> blocks_;
 };
 
+class BlockwiseTask final : public Task {
+ public:
+  BlockwiseTask(const Step& step, const Blockwise& blockwise, const Loader& loader)
+      : blockwise_(blockwise), windows_(PlacesOf(step.reads, loader.program)) {
+    std::ranges::copy(PlacesOf(step.writes, loader.program), std::back_inserter(windows_));
+    for (const auto& body : blockwise.bodies) {
+      bodies_.emplace_back(body->main, Loader{*body, loader.device_name, loader.code, true});
+      arena_size_ = std::max(arena_size_, body->arena_size);
+    }
+  }
+
+  // Each block runs on one thread, unless that would leave many idle; then each in turn has them all.
+  void Run(const RunContext& context) const override {
+    const int64_t count = Product(blockwise_.counts);
+    if (4 * count < 3 * RoundUp(count, context.pool.thread_count())) return RunBlocks(context, context.pool, 0, count);
+    ParallelRanges(context.pool, count, count * kCyclesPerPiece, [&](int64_t begin, int64_t end) {
+      ThreadPool this_thread(1);
+      RunBlocks(context, this_thread, begin, end);
+    });
+  }
+
+ private:
+  void RunBlocks(const RunContext& context, ThreadPool& pool, int64_t begin, int64_t end) const {
+    const Dims& counts = blockwise_.counts;
+    const HostMemory arena(arena_size_);
+    for (int64_t block = begin; block < end; ++block) {
+      absl::InlinedVector<std::byte*, 32> bases = {arena.address()};
+      for (size_t i = 0; i < windows_.size(); ++i) {
+        bases.push_back(context.At(windows_[i]) + OffsetOf(block, counts, blockwise_.strides[i]));
+      }
+      const bool is_at_end = (block + 1) % counts.back() == 0;
+      (is_at_end ? bodies_.back() : bodies_.front()).Run({bases.data(), pool, nullptr, context.cancellation});
+    }
+  }
+
+  static int64_t OffsetOf(int64_t block, const Dims& counts, const Dims& strides) {
+    int64_t offset = 0;
+    for (size_t axis = counts.size(); axis-- > 0; block /= counts[axis]) offset += block % counts[axis] * strides[axis];
+    return offset;
+  }
+
+  const Blockwise& blockwise_;
+  std::vector<Place> windows_;
+  std::vector<BlockTask> bodies_;
+  int64_t arena_size_ = 0;
+};
+
 std::unique_ptr<Task> MakeTask(const Step& step, const Loader& loader) {
   if (const auto* kernel = std::get_if<Kernel>(&step.work)) {
     return MakeTileTask(*kernel, loader.program, loader.code, loader.is_in_loop);
   }
   if (const auto* loop = std::get_if<Loop>(&step.work)) return std::make_unique<LoopTask>(*loop, loader);
   if (const auto* branch = std::get_if<Branch>(&step.work)) return std::make_unique<BranchTask>(step, *branch, loader);
+  if (const auto* blockwise = std::get_if<Blockwise>(&step.work)) {
+    return std::make_unique<BlockwiseTask>(step, *blockwise, loader);
+  }
   if (std::holds_alternative<Contraction>(step.work)) return MakeContractionTask(step, loader.program);
   if (std::holds_alternative<Primitive>(step.work)) return MakePrimitiveTask(step, loader.program);
   return std::make_unique<CopyTask>(step, loader.program);

@@ -102,6 +102,13 @@ class Builder {
   // Runs the branch at the i32 `index`, or the last one if there is no such branch.
   Values Case(Value* index, int branch_count, absl::FunctionRef<Values(int)> branch);
 
+  // Tells the builder that every element of a signed integer lies within these bounds, which it may then rely on.
+  struct Range {
+    int64_t lowest;
+    int64_t highest;
+  };
+  void AssumeRange(const Value* value, Range range);
+
   // Any other op, as it is.
   Values Emit(OpKind kind, const Values& operands, std::span<const Type> types, Attributes attributes = {});
   // `op`, which has no regions, on other operands of the same types.
@@ -125,6 +132,9 @@ class Builder {
   Value* ApplyToBools(OpKind op, const Values& operands);
   Value* SimplifyArithmetic(OpKind op, const Values& operands);
   Value* SimplifyCounting(OpKind op, const Values& operands, ElementType result);
+  Value* SimplifyPower(Value* base, double exponent);
+  Value* SimplifyByRanges(OpKind op, const Values& operands, const Type& type);
+  std::optional<Range> RangeOf(const Value* value) const;
   Value* ViewOfPiece(const Op& assemble, const Dims& dims, const AffineIndex& layout);
 
   Function& function_;
@@ -132,6 +142,7 @@ class Builder {
   Location location_;
   std::vector<Scope> scopes_;           // The regions being built, outermost first.
   std::vector<size_t> depth_by_value_;  // The scope that defines each value.
+  absl::flat_hash_map<const Value*, Range> ranges_;
 };
 
 // Constants with more elements than this are not computed while compiling, unless they are splats.

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "compile/core/builder.h"
 #include "compile/core/core_ops.h"
+#include "compile/core/expr.h"
 #include "compile/core/scalar_ops.h"
 
 namespace berth {
@@ -143,6 +144,8 @@ Value* Builder::ApplyToBools(OpKind op, const Values& operands) {
 Value* Builder::Convert(Value* value, ElementType type) {
   const ElementType from = value->type.element();
   if (from == type) return value;
+  // Signed integers become floats in one instruction, and unsigned ones do not.
+  if (!IsWide(from) && IsUnsigned(from) && IsFloat(type)) return Convert(Convert(value, kI32), type);
   if (!IsWide(from) && type != WideType(from)) return Convert(Convert(value, WideType(from)), type);
   if (type == kBool && IsComplex(from)) return Convert(Apply(kReal, {value}), type);
   if (type == kBool) return Apply(kNotEqual, {value, Number(from, 0)});
@@ -169,6 +172,7 @@ Value* Builder::EmitElementwise(OpKind op, const Values& operands, ElementType r
   if (simplify_) {
     if (Value* simpler = SimplifyArithmetic(op, operands)) return simpler;
     if (Value* counting = SimplifyCounting(op, operands, result)) return counting;
+    if (Value* decided = SimplifyByRanges(op, operands, type)) return decided;
     if (Value* smaller = ApplyBeforeBroadcast(op, operands, result)) return smaller;
   }
   return EmitOne(op, operands, type);
@@ -187,7 +191,7 @@ Value* Builder::SimplifyArithmetic(OpKind op, const Values& operands) {
   if (!constant) return nullptr;
 
   if (IsRightIdentity(op, b)) return a;
-  if (op == kPower && IsSplatOf(b, 2)) return Apply(kMultiply, {a, a});
+  if (op == kPower && IsFloat(constant->type())) return SimplifyPower(a, constant->AsDouble());
   if ((op == kDivide || op == kRemainder) && IsUnsigned(constant->type()) && std::has_single_bit(constant->bits())) {
     if (op == kRemainder) return Apply(kAnd, {a, Integer(constant->type(), constant->AsInt() - 1)});
     return Apply(kShiftRightLogical, {a, Integer(constant->type(), std::countr_zero(constant->bits()))});
@@ -196,6 +200,19 @@ Value* Builder::SimplifyArithmetic(OpKind op, const Values& operands) {
     return Apply(kMultiply, {a, Number(constant->type(), 1 / constant->AsDouble())});
   }
   return nullptr;
+}
+
+// These stay within the error of the general power, and give what it does for zeros, infinities and negative numbers.
+Value* Builder::SimplifyPower(Value* base, double exponent) {
+  const Expr x(*this, base);
+  if (exponent == 2) return x * x;
+  if (exponent == 3) return x * x * x;
+  if (exponent == 4) return (x * x) * (x * x);
+  if (exponent == -1) return 1 / x;
+  if (exponent != 0.5 && exponent != -0.5 && exponent != 1.5) return nullptr;
+  const Expr root = Select(Equal(x, -HUGE_VAL), HUGE_VAL, Abs(x.Apply(kSqrt)));
+  if (exponent == 1.5) return root * Abs(x);
+  return exponent < 0 ? 1 / root : root;
 }
 
 // Sums and multiples of iotas, such as the counters of JAX's random numbers, are views of one longer iota.

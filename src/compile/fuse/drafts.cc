@@ -40,13 +40,9 @@ Block Drafts::BuildBlock(const Values& results, absl::FunctionRef<void()> add_st
 Step Drafts::Finish(Draft& draft) const {
   Step step = std::move(draft.step);
   if (!draft.kernel) return step;
-  Kernel kernel = std::move(*draft.kernel).Finish(optimize_);
+  step.work = std::move(*draft.kernel).Finish(optimize_);
   draft.kernel.reset();
-  for (const Node& node : kernel.nodes) {
-    if (node.kind == NodeKind::kLoad) step.reads.push_back(node.buffer);
-    if (node.kind == NodeKind::kStore) step.writes.push_back(node.buffer);
-  }
-  step.work = std::move(kernel);
+  ListBuffers(step);
   return step;
 }
 
@@ -78,6 +74,13 @@ BufferId Drafts::InMemory(const Value* value, StepId user) {
   if (const std::optional<Scalar> splat = SplatOf(value)) return Filled(*splat, value->type.element_count(), user);
   uses_[value->id].push_back({user, kNoNode});
   return BufferOf(value);
+}
+
+// Memory is planned from the first step that writes it, so one element is written all the same.
+BufferId Drafts::Unfilled(const Value* like, StepId user) {
+  const BufferId buffer = Filled(Scalar::FromInt(ElementType::kBool, 0), 1, user);
+  program_.buffers[buffer].size = like->type.byte_size();
+  return buffer;
 }
 
 // Each user gets its own, which it is then free to overwrite.

@@ -63,6 +63,8 @@ class Drafts {
   // Buffers that hold the value by the time `user` runs.
   BufferId InMemory(const Value* value, StepId user);
   BufferId Filled(Scalar value, int64_t count, StepId user);
+  // One of the value's size whose contents do not matter.
+  BufferId Unfilled(const Value* like, StepId user);
   // A node of the step's kernel for `value` at the positions `index`.
   NodeId Request(StepId step, const Value* value, AffineIndex index, bool is_broadcast = false);
   // Follows views from `value` for as long as the node's index can follow.

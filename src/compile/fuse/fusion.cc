@@ -14,6 +14,7 @@
 #include "compile/complex/split_complex.h"
 #include "compile/core/builder.h"
 #include "compile/core/core_ops.h"
+#include "compile/core/counted_loop.h"
 #include "compile/core/points.h"
 #include "compile/fuse/drafts.h"
 
@@ -289,7 +290,8 @@ class Fuser {
   }
 
   void VisitWhile(const Op& op) {
-    Step& step = OpenWholeStep(op);
+    const StepId id = drafts_.OpenStep(&op);
+    Step& step = drafts_[id].step;
     Loop loop;
     for (size_t i = 0; i < op.operands.size(); ++i) {
       loop.carries.push_back(drafts_.BufferOf(op.regions[1].arguments[i]));
@@ -298,6 +300,17 @@ class Fuser {
     loop.body = FuseBlock(op.regions[1]);
     loop.condition = FuseBlock(op.regions[0]);
     step.work = std::move(loop);
+
+    // What a scan stacks up starts as zeros that nothing ever reads.
+    const std::optional<CountedLoop> counted = CountedLoop::Of(op);
+    for (size_t i = 0; i < op.operands.size(); ++i) {
+      const bool is_only_updated =
+          drafts_.UsesOf(op.regions[1].arguments[i]).size() == 1 && drafts_.UsesOf(op.regions[0].arguments[i]).empty();
+      const bool is_unread = counted && is_only_updated && counted->Fills(i);
+      step.reads.push_back(is_unread ? drafts_.Unfilled(op.operands[i], id) : drafts_.InMemory(op.operands[i], id));
+      step.writes.push_back(drafts_.BufferOf(op.results[i]));
+    }
+    MarkOverwritten(op, id);
   }
 
   void VisitCase(const Op& op) {

@@ -1,5 +1,7 @@
 // The ops that move elements to or from positions that the program computes. Each becomes a take or a put, with the
 // indices turned into offsets by ordinary arithmetic.
+#include <bit>
+
 #include "base/error.h"
 #include "compile/core/core_ops.h"
 #include "compile/core/scalar_ops.h"
@@ -105,6 +107,43 @@ Dims CollidingDims(const Windows& windows, const Value* indices, int array_rank)
     if (Contains(windows.indexed_dims, array_window_dims[i])) colliding.push_back(windows.window_dims[i]);
   }
   return colliding;
+}
+
+// Updates that may collide go one after another. So a long run of them along the first dimension is cut into parts,
+// each with a copy of the target to itself, as long as those copies are small beside the updates.
+Value* ScatterInParts(Lowering& lowering, Value* target, Value* offsets, Value* updates, const AffineIndex& layout,
+                      OpKind combiner, const Dims& colliding) {
+  constexpr int64_t kMinUpdates = 1 << 16;
+  constexpr int64_t kUpdatesPerCopiedElement = 4;
+  Builder& builder = lowering.builder();
+  const ElementType type = target->type.element();
+  const int64_t size = target->type.element_count();
+  const int64_t count = updates->type.element_count();
+  const bool can_cut = count >= kMinUpdates && count <= INT32_MAX && Contains(colliding, 0) && layout.strides[0] == 0 &&
+                       IsWide(type) && !IsComplex(type);
+  const int64_t most = !can_cut ? 1 : std::min(updates->type.dim(0), count / (kUpdatesPerCopiedElement * size));
+  const auto parts =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(std::min(most, lowering.target().max_scatter_parts)));
+  if (parts <= 1) return builder.Put(target, offsets, updates, layout, combiner, colliding);
+
+  const int64_t length = updates->type.dim(0) / parts;
+  const auto in_parts = [&](Value* value) {
+    Dims dims = Concatenated({parts}, value->type.dims());
+    dims[1] = length;
+    return builder.Reshape(builder.Slice(value, 0, 0, parts * length), dims);
+  };
+  const auto left_over = [&](Value* value) {
+    return builder.Slice(value, 0, parts * length, value->type.dim(0) % parts);
+  };
+  // Only -0 leaves both zeros as they are.
+  const Scalar neutral = combiner == kAdd && IsFloat(type) ? Scalar::FromDouble(type, -0.0) : Identity(combiner, type);
+  Dims colliding_in_part = colliding;
+  for (int64_t& dim : colliding_in_part) ++dim;
+  Value* copies = builder.Put(builder.Splat(neutral, Concatenated({parts}, target->type.dims())), in_parts(offsets),
+                              in_parts(updates), {layout.offset, Concatenated({size}, layout.strides)}, combiner,
+                              colliding_in_part);
+  Value* total = builder.Apply(combiner, {target, builder.Fold(combiner, copies, {0})});
+  return builder.Put(total, left_over(offsets), left_over(updates), layout, combiner, colliding);
 }
 
 // A scatter whose body is not a simple combiner, for updates that go to different positions.
@@ -246,8 +285,9 @@ Values LowerScatter(Lowering& lowering, const Op& op, const Values& operands) {
   const std::optional<OpKind> combiner = SimpleCombiner(body);
   const bool overwrites = count == 1 && body.results[0] == body.arguments[1];
   if (overwrites || (combiner && (combiner == kAdd || !IsComplex(type.element())))) {
-    return {builder.Put(targets[0], offsets, updates[0], layout, combiner,
-                        unique ? Dims() : CollidingDims(windows, indices, type.rank()))};
+    const Dims colliding = unique ? Dims() : CollidingDims(windows, indices, type.rank());
+    return {combiner ? ScatterInParts(lowering, targets[0], offsets, updates[0], layout, *combiner, colliding)
+                     : builder.Put(targets[0], offsets, updates[0], layout, std::nullopt, colliding)};
   }
   if (unique) return ScatterThroughBody(lowering, body, targets, offsets, updates, layout);
   return ScatterInTurn(lowering, body, targets, starts, updates, layout, windows.window_dims);

@@ -61,18 +61,17 @@ bool IsFewDotProducts(const SumOfProducts& sum, int64_t rows, int64_t columns) {
   return in_memory && in_memory->strides[0] == 1;
 }
 
-// Products of narrow integers are summed exactly by the kernels for floats, as long as no sum can outgrow their digits.
-std::optional<ElementType> ExactFloatType(const Value* lhs, const Value* rhs, int64_t depth) {
+// Products of narrow integers are summed exactly in f32, whose kernel is the quickest, if no sum can outgrow its
+// digits.
+bool IsExactInFloats(const Value* lhs, const Value* rhs, int64_t depth) {
   int bits = std::bit_width(static_cast<uint64_t>(depth - 1));
   for (const Value* operand : {lhs, rhs}) {
     const Op* widening = ProducedBy(operand, kConvert);
-    if (widening == nullptr || !IsInteger(operand->type.element())) return std::nullopt;
+    if (widening == nullptr || !IsInteger(operand->type.element())) return false;
     const ElementType type = widening->operands[0]->type.element();
-    if (IsWide(type)) return std::nullopt;
     bits += BitWidth(type) - (IsSigned(type) ? 1 : 0);
   }
-  if (bits > std::numeric_limits<double>::digits) return std::nullopt;
-  return bits <= std::numeric_limits<float>::digits ? ElementType::kF32 : ElementType::kF64;
+  return bits <= std::numeric_limits<float>::digits;
 }
 
 Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dims, ElementType result_type) {
@@ -103,8 +102,8 @@ Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dim
   const bool is_matrix_product = rows > 1 && columns > 1 && depth >= kMinContractionDepth &&
                                  rows * columns * depth >= target.min_contraction_size &&
                                  !IsFewDotProducts(sum, rows, columns);
-  const std::optional<ElementType> exact = is_matrix_product ? ExactFloatType(sum.lhs, sum.rhs, depth) : std::nullopt;
-  const ElementType type = exact.value_or(sum.lhs->type.element());
+  const bool uses_floats = is_matrix_product && IsExactInFloats(sum.lhs, sum.rhs, depth);
+  const ElementType type = uses_floats ? ElementType::kF32 : sum.lhs->type.element();
   const bool has_kernel = std::ranges::count(target.contraction_types, PartType(type)) != 0;
   Value* lhs = builder.View(builder.Convert(sum.lhs, type), dims, lhs_layout);
   Value* rhs = builder.View(builder.Convert(sum.rhs, type), dims, rhs_layout);
@@ -117,7 +116,7 @@ Value* Emit(Lowering& lowering, const SumOfProducts& sum, const Dims& result_dim
     total = builder.Fold(kAdd, builder.Apply(kMultiply, {lhs, rhs}), summed);
   }
   // From a float, a sum would saturate where an integer one wraps.
-  if (exact) total = builder.Convert(total, exact == ElementType::kF32 ? ElementType::kI32 : ElementType::kI64);
+  if (uses_floats) total = builder.Convert(total, ElementType::kI32);
   return builder.Convert(builder.Reshape(total, result_dims), result_type);
 }
 

@@ -66,6 +66,25 @@ Expr Hypot(Expr a, Expr b) { return Abs(Complex(a, b)); }
 Expr IsWhole(Expr x) { return Equal(x, x.Apply(kFloor)); }
 bool IsDouble(Expr x) { return x.element() == ElementType::kF64; }
 
+Expr Polynomial(std::span<const double> coefficients, Expr t) {
+  Expr sum = t.Like(coefficients.back());
+  for (size_t i = coefficients.size() - 1; i-- > 0;) sum = sum * t + coefficients[i];
+  return sum;
+}
+
+// For f32, where it makes every normal random number. With w = -log(1 - x^2), the tables are least-squares fits of
+// erfinv(x) / x: in powers of w - 3 while w is less than 6, and of sqrt(w) - 3.25 from there on.
+Expr SingleErfInv(Expr x) {
+  constexpr double kNear[] = {1.623542013,      0.2416304154,     -0.005738180256,  -0.0008362051579,
+                              0.0001951143169,  -1.270367705e-05, -1.771345134e-06, 4.476399502e-07,
+                              -1.893924623e-08, -5.434218475e-09, 6.535623061e-10};
+  constexpr double kFar[] = {3.083885665,    1.005258366,     0.005368467665,  -0.003739902879,
+                             0.002506944821, -0.001747260612, 0.0009319693097, -0.0002406604117};
+  const Expr w = -Log((1 - x) * (1 + x));
+  const Expr ratio = Select(w < 6, Polynomial(kNear, w - 3), Polynomial(kFar, Sqrt(w) - 3.25));
+  return x * Select(Equal(w, HUGE_VAL), w, ratio);
+}
+
 // Clenshaw's recurrence, without the terms that are too small to show in the type.
 Expr Chebyshev(std::span<const double> series, Expr t) {
   const double negligible = IsDouble(t) ? 1e-18 : 1e-9;
@@ -208,6 +227,7 @@ Expr Erfc(Expr x) {
 
 // Winitzki's estimate is good to two parts in a thousand, and each of Halley's steps triples the digits.
 Expr ErfInv(Expr x) {
+  if (!IsDouble(x)) return SingleErfInv(x);
   constexpr double kShape = 0.147;
   const double slope = 2 * std::numbers::inv_sqrtpi;
   const Expr a = Abs(x);
@@ -216,7 +236,7 @@ Expr ErfInv(Expr x) {
   const Expr middle = 2 / (pi * kShape) - depth * 0.5;
   const Expr outer_estimate = Sqrt(Sqrt(middle * middle + depth / kShape) - middle);
   Expr y = Select(is_central, a * (1 + a * a * (pi / 12)) / slope, outer_estimate);
-  for (int step = IsDouble(x) ? 3 : 2; step > 0; --step) {
+  for (int step = 0; step < 3; ++step) {
     // Towards 1, erf has no digits left to tell one y from another, and erfc has.
     const Expr gaussian = Gaussian(y);
     const Expr excess = Select(is_central, y.Apply(kErf) - a, (1 - a) - gaussian * ScaledErfc(y));

@@ -1,6 +1,7 @@
 #include "compile/rewrite/products.h"
 
 #include <cstdlib>
+#include <numeric>
 
 #include "compile/core/core_ops.h"
 
@@ -10,6 +11,10 @@ namespace {
 using enum OpKind;
 
 constexpr int64_t kMinRowLength = 16;
+// Up to this length, adding the lanes at the end of a dot product is a large part of it.
+constexpr int64_t kMaxShortDot = 128;
+// A product is transposed if that makes what has to be transposed this many times smaller.
+constexpr int64_t kTranspositionRatio = 4;
 
 // The contraction that `value` is, if it adds to nothing.
 const Op* PlainProduct(const Value* value) {
@@ -103,6 +108,53 @@ Value* TransposeWeightsOnce(Builder& builder, const UseCounts& /*uses*/, const O
     }
   }
   return builder.Rebuild(op, factors)[0];
+}
+
+Value* TransposeMatrixOnce(Builder& builder, const UseCounts& uses, const Op& op, const Values& operands) {
+  if (op.kind != kFold || !builder.is_in_loop() || op.type().rank() != 1 || uses[op.operands[0]] != 1) return nullptr;
+  const Op* product = ProducedBy(operands[0], kMultiply);
+  if (product == nullptr || product->type().rank() != 2 || builder.IsFromOutsideLoop(operands[0])) return nullptr;
+  const auto summed = static_cast<int>(op.attributes.Ints("dimensions")[0]);
+  const int kept = 1 - summed;
+  const int64_t length = product->type().dim(summed);
+  const int64_t count = product->type().dim(kept);
+  int contiguous = -1;
+  if (length <= kMaxShortDot && count >= 2 * kMinRowLength) contiguous = kept;
+  if (length > kMaxShortDot && count < 2 * kMinRowLength) contiguous = summed;
+
+  Values factors = product->operands;
+  for (Value*& factor : factors) {
+    const Dims strides = AsStrided(factor).layout.strides;
+    const bool is_matrix = strides[0] != 0 && strides[1] != 0 && builder.IsFromOutsideLoop(factor);
+    if (is_matrix && contiguous >= 0 && strides[contiguous] != 1) factor = Relaid(builder, factor, contiguous);
+  }
+  return builder.Rebuild(op, builder.Rebuild(*product, factors))[0];
+}
+
+Value* PackSmallerFactor(Builder& builder, const UseCounts& /*uses*/, const Op& op, const Values& operands) {
+  if (op.kind != kContract || operands.size() != 2 || op.type().rank() < 2) return nullptr;
+  const Dims& domain = operands[0]->type.dims();
+  const int last = op.type().rank() - 1;
+  const Dims rows_strides = AsStrided(operands[0]).layout.strides;
+  const Dims weights_strides = AsStrided(operands[1]).layout.strides;
+  const auto is_zero = [](int64_t stride) { return stride == 0; };
+  const bool has_transposed_weights = rows_strides[last] == 0 && weights_strides.back() == 1 &&
+                                      std::ranges::all_of(std::span(weights_strides).first(last), is_zero);
+  if (!has_transposed_weights || std::ssize(domain) != last + 2) return nullptr;
+  const int64_t rows = op.type().element_count() / domain[last];
+  const int64_t depth = domain.back();
+  const bool fills_vectors = rows % 8 == 0 || rows >= 4 * kMinRowLength;
+  const bool saves_work = kTranspositionRatio * rows * (depth + domain[last]) <= depth * domain[last];
+  if (!fills_vectors || !saves_work) return nullptr;
+
+  Dims order(domain.size());
+  std::iota(order.begin(), order.end(), 0);
+  Dims back(order.begin(), order.end() - 1);
+  std::rotate(order.begin(), order.begin() + last, order.begin() + last + 1);
+  std::rotate(back.begin(), back.begin() + 1, back.end());
+  Value* transposed =
+      builder.Contract(builder.Transpose(operands[1], order), builder.Transpose(operands[0], order), last + 1);
+  return builder.Transpose(transposed, back);
 }
 
 }  // namespace berth

@@ -16,4 +16,11 @@ Value* AccumulateProduct(Builder& builder, const UseCounts& uses, const Op& op, 
 // Weights that a loop would transpose in every round are transposed once, in front of it.
 Value* TransposeWeightsOnce(Builder& builder, const UseCounts& uses, const Op& op, const Values& operands);
 
+// So is a matrix that a loop multiplies vectors by, if its rows are too short to make good use of vectors.
+Value* TransposeMatrixOnce(Builder& builder, const UseCounts& uses, const Op& op, const Values& operands);
+
+// A few rows times large transposed weights is computed transposed, so that the rows are packed and the weights are
+// not.
+Value* PackSmallerFactor(Builder& builder, const UseCounts& uses, const Op& op, const Values& operands);
+
 }  // namespace berth

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "compile/core/builder.h"
+#include "compile/core/counted_loop.h"
+#include "compile/rewrite/components.h"
 #include "compile/rewrite/products.h"
 #include "compile/rewrite/seams.h"
 #include "compile/rewrite/use_counts.h"
@@ -21,6 +23,7 @@ class Pruner {
       : simplify_(simplify),
         builder_(result, simplify),
         uses_(source),
+        components_(builder_, source),
         seams_(builder_, uses_),
         copies_(source.value_count()) {
     for (const Value* argument : source.body.arguments) copies_[argument->id] = builder_.Parameter(argument->type);
@@ -85,9 +88,11 @@ class Pruner {
 
   Values Rewritten(const Op& op, const Values& operands) {
     if (simplify_) {
-      for (const auto rewrite : {WriteProductTransposed, AccumulateProduct, TransposeWeightsOnce}) {
+      for (const auto rewrite :
+           {WriteProductTransposed, AccumulateProduct, TransposeWeightsOnce, TransposeMatrixOnce, PackSmallerFactor}) {
         if (Value* rewritten = rewrite(builder_, uses_, op, operands)) return {rewritten};
       }
+      if (Value* rewritten = components_.Rewrite(op, operands)) return {rewritten};
       if (Value* rewritten = seams_.Rewrite(op, operands)) return {rewritten};
     }
     return builder_.Rebuild(op, operands);
@@ -101,17 +106,46 @@ class Pruner {
       for (const Region& region : loop.regions) copies_[region.arguments[i]->id] = initial;
     }
     if (kept.empty() && !HasEffect(loop)) return;
+    const auto count_of = [&](size_t i) {
+      return simplify_ ? components_.CarriedCount(loop.regions[1].arguments[i]) : 1;
+    };
+    const auto carry = [&](const Values& values) {
+      Values carried;
+      for (const size_t i : kept) {
+        std::ranges::copy(components_.Split(copies_[values[i]->id], count_of(i)), std::back_inserter(carried));
+      }
+      return carried;
+    };
+    const auto receive = [&](const Values& values, std::span<Value* const> carried) {
+      for (const size_t i : kept) {
+        copies_[values[i]->id] = components_.Join(carried.first(count_of(i)));
+        carried = carried.subspan(count_of(i));
+      }
+    };
     const auto condition = [&](const Values& carried) {
-      SetCopiesAt(loop.regions[0].arguments, kept, carried);
+      receive(loop.regions[0].arguments, carried);
       CopyOps(loop.regions[0]);
       return CopiesOf(loop.regions[0].results);
     };
     const auto body = [&](const Values& carried) {
-      SetCopiesAt(loop.regions[1].arguments, kept, carried);
+      receive(loop.regions[1].arguments, carried);
+      BoundCounters(loop, kept);
       CopyOps(loop.regions[1]);
-      return CopiesAt(loop.regions[1].results, kept);
+      return carry(loop.regions[1].results);
     };
-    SetCopiesAt(loop.results, kept, builder_.While(CopiesAt(loop.operands, kept), condition, body));
+    receive(loop.results, builder_.While(carry(loop.operands), condition, body));
+  }
+
+  void BoundCounters(const Op& loop, const std::vector<size_t>& kept) {
+    const std::optional<CountedLoop> counted = CountedLoop::Of(loop);
+    if (!counted) return;
+    for (const size_t i : kept) {
+      const Value* argument = loop.regions[1].arguments[i];
+      if (const std::optional<Counter> counter = counted->CounterOf(argument)) {
+        const auto [lowest, highest] = std::minmax({counter->first, counter->At(counted->rounds() - 1)});
+        builder_.AssumeRange(copies_[argument->id], {lowest, highest});
+      }
+    }
   }
 
   void CopyBranches(const Op& op) {
@@ -127,6 +161,7 @@ class Pruner {
   const bool simplify_;
   Builder builder_;
   const UseCounts uses_;
+  ComponentSplitter components_;
   SeamCutter seams_;
   std::vector<Value*> copies_;
 };

@@ -11,7 +11,7 @@ namespace {
 
 // Each part is a kernel of its own, which only an array of some size pays for.
 constexpr int64_t kMinElements = 1 << 14;
-constexpr int64_t kMaxParts = 9;
+constexpr int64_t kMaxParts = 27;
 constexpr int64_t kMinRowLength = 16;
 
 }  // namespace
