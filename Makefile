@@ -55,7 +55,6 @@ test-full: test-libraries test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python -m pytest
 	$(NEWEST_VENV)/bin/python -m pytest tests/sharding
 
-# clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
 test-libraries: native $(LIBRARIES_VENV)/bin/pip
 	$(MAKE) venv VENV=$(LIBRARIES_VENV)
 	$(LIBRARIES_VENV)/bin/python $(PIP_INSTALL) -r examples/libraries/requirements.txt
@@ -72,6 +71,7 @@ test-sanitized: $(LIBRARIES_VENV)/bin/pip
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  $(LIBRARIES_VENV)/bin/python -m pytest --capture=sys $(addprefix tests/python/test_,dlpack.py interchange.py load.py)
 
+# clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
 lint: venv lint-packages
 	@clang-format-16 --dry-run --Werror $(FORMATTED_FILES)
 	$(VENV)/bin/ruff format --check

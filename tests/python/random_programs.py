@@ -12,7 +12,7 @@ from jax import lax
 
 TYPES = [np.float32] * 5 + [np.int32] * 2 + [np.int8, np.uint32, np.float16, np.float64, np.int64]
 SIZES = [1, 2, 2, 3, 4, 4, 5, 6, 8, 12, 16, 17, 24, 33, 64, 70, 130, 300, 1100]
-MAX_ELEMENTS = 300_000
+MAX_ELEMENTS = 700_000
 COMBINERS = [jnp.sum, jnp.max, jnp.min]
 
 
@@ -57,9 +57,9 @@ class Generator:
     def grow(self, count):
         steps = [self.elementwise] * 5 + [self.view] * 3 + [self.normalize] * 2
         steps += [self.reduce, self.join, self.product, self.convolve, self.window, self.order]
-        steps += [self.gather, self.scatter, self.update, self.convert]
+        steps += [self.components, self.gather, self.scatter, self.update, self.convert]
         if self.depth < 2:
-            steps += [self.loop, self.branch]
+            steps += [self.loop, self.scan, self.branch]
         for _ in range(count):
             value = self.rng.choice(steps)(self.pick())
             if value.size <= max(4 * self.most, 64):
@@ -151,6 +151,13 @@ class Generator:
         edges = [(self.rng.randint(-1, 2), self.rng.randint(1, 2), self.rng.choice([0, 0, 1])) for _ in x.shape]
         return lax.pad(x, self.shaped((), x.dtype), edges)
 
+    def components(self, x):
+        """Takes a short last dimension apart, or makes one."""
+        if x.ndim and x.shape[-1] <= 4:
+            parts = [x[..., i] for i in range(x.shape[-1])]
+            return jnp.stack([self.elementwise(self.rng.choice(parts)) for _ in parts], -1)
+        return jnp.stack([self.elementwise(x) for _ in range(self.rng.randint(2, 4))], -1)
+
     def product(self, x):
         x = wide(x)
         axes = self.rng.sample(range(x.ndim), x.ndim)
@@ -229,6 +236,7 @@ class Generator:
         inner = Generator(random.Random(seed), [*self.pool, *arguments], self.most, self.depth + 1)
         inner.grow(inner.rng.randint(1, 6))
         changes = [inner.elementwise, inner.elementwise, inner.update, inner.like, lambda x: x]
+        changes.append(lambda x: inner.components(x) if x.ndim and x.shape[-1] <= 4 else x)
         return [inner.rng.choice(changes)(result) for result in results]
 
     def loop(self, x):
@@ -241,6 +249,18 @@ class Generator:
         results = lax.fori_loop(0, rounds, body, [x, self.like(x), self.pick()])
         self.pool.extend(results[1:])
         return results[0]
+
+    def scan(self, x):
+        if x.ndim == 0 or len(x) > 70:
+            return x
+        seed = self.rng.random()
+
+        def step(carried, row):
+            return tuple(self.region(seed, [carried, row], [carried, row]))
+
+        last, rows = lax.scan(step, self.like(x[0]), x, reverse=self.rng.random() < 0.3)
+        self.pool.append(last)
+        return rows
 
     def branch(self, x):
         seeds = [self.rng.random() for _ in range(self.rng.randint(2, 3))]

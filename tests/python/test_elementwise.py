@@ -48,6 +48,14 @@ def one_at_a_time(function):
     return lambda *arrays: lax.map(lambda scalars: function(*scalars), arrays)
 
 
+def in_long_rows(function):
+    """A kernel with this much work runs in generated vector loops."""
+    return lambda *arrays: [
+        result[-len(arrays[0]) :]
+        for result in lax.optimization_barrier(function(*lax.optimization_barrier([jnp.tile(x, 301) for x in arrays])))
+    ]
+
+
 def check_exactly(ops, dtype):
     """Every op on every pair of edge values; an op of one operand takes the first."""
     a, b = (grid.ravel() for grid in np.meshgrid(edge_values(dtype), edge_values(dtype)))
@@ -56,7 +64,7 @@ def check_exactly(ops, dtype):
         return [op(a, b) for op in ops]
 
     expected = run_on("cpu", jax.jit(apply_all), a, b)
-    for function in (apply_all, one_at_a_time(apply_all)):
+    for function in (apply_all, one_at_a_time(apply_all), in_long_rows(apply_all)):
         for got, wanted in zip(run_on("berth", jax.jit(function), a, b), expected, strict=True):
             assert_identical(got, wanted)
 
@@ -75,6 +83,15 @@ def test_integer_ops(dtype):
         lambda a: a << 3, lambda a: a >> 3, lambda a: (a << 3) | lax.shift_right_logical(a, dtype(29))
     )
     check_exactly(COMPARISONS + arithmetic + bits + shifts + singles + constant_shifts, dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_division_by_one_number(dtype):
+    limits = np.iinfo(dtype)
+    x = np.concatenate([edge_values(dtype), np.random.default_rng(0).integers(limits.min, limits.max, 5000, dtype)])
+    divide = jax.jit(lambda x, divisor: (lax.div(x, divisor), lax.rem(x, divisor)))
+    for divisor in [*edge_values(dtype), dtype(641), dtype(2**30 + 1)]:
+        np.testing.assert_array_equal(run_on("berth", divide, x, divisor), run_on("cpu", divide, x, divisor))
 
 
 def test_boolean_ops():
@@ -118,6 +135,10 @@ FUNCTIONS = {
     "tan": (lax.tan, np.tan),
     "atan2": (lambda x: lax.atan2(x, x[::-1]), lambda x: np.arctan2(x, x[::-1])),
     "pow": (lambda x: lax.pow(x, lax.rem(x[::-1], x.dtype.type(9))), lambda x: np.power(x, np.fmod(x[::-1], 9))),
+    **{
+        f"pow {exponent}": (lambda x, y=exponent: lax.pow(x, x.dtype.type(y)), lambda x, y=exponent: np.float_power(x, [y]))
+        for exponent in (3, 4, -1, 0.5, -0.5, 1.5)
+    },
     "rem": (lambda x: lax.rem(x, x[::-1]), lambda x: np.fmod(x, x[::-1])),
     "rsqrt": (lax.rsqrt, lambda x: 1 / np.sqrt(x)),
     "erf": (lax.erf, lambda x: scipy.special.erf(x.astype(np.float64))),

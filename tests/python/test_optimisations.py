@@ -1,9 +1,11 @@
 """That each optimisation happens, as `berth inspect` shows it, and leaves the result as XLA:CPU has it."""
 
+import re
 import sys
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 from jax import lax
 
@@ -12,7 +14,7 @@ from support import assert_same_as_xla, assert_succeeded, normal, run_berth, run
 
 @pytest.fixture
 def plan(tmp_path):
-    """The program's steps, each as its first word and its description, and whether it needs temporary memory."""
+    """The program's steps, each as its first word and its description, and how much temporary memory it needs."""
 
     def inspect(function, *arguments, **options):
         assert_same_as_xla(jax.jit(function), *arguments, tolerance=2e-4)
@@ -21,14 +23,15 @@ def plan(tmp_path):
         process = run_berth("inspect", tmp_path / "model")
         assert_succeeded(process)
         listing = process.stdout.split("Kernels on cpu:0\n")[1].split("Memory\n")[0]
-        return Plan(listing.splitlines(), "temporaries  0 B" not in process.stdout)
+        amount, unit = re.search(r"temporaries +([\d.]+) (\w+)", process.stdout).groups()
+        return Plan(listing.splitlines(), float(amount) * 1024 ** ["B", "KiB", "MiB"].index(unit))
 
     return inspect
 
 
 class Plan:
-    def __init__(self, lines, has_temporaries):
-        self.lines, self.has_temporaries = lines, has_temporaries
+    def __init__(self, lines, temporary_bytes):
+        self.lines, self.temporary_bytes, self.has_temporaries = lines, temporary_bytes, temporary_bytes > 0
         self.kinds = [line.split()[0] for line in lines]
         self.in_loop = [line.strip() for line in lines if line.startswith("    ")]
 
@@ -123,6 +126,69 @@ def test_a_loop_adds_products_to_its_carry_in_place(plan):
         return lax.scan(lambda total, x: (total + x.T @ x, None), jnp.zeros((64, 64)), rows)[0]
 
     assert not [line for line in plan(gradient, normal(9, 16, 64)).in_loop if "4096" in line]
+
+
+@pytest.mark.parametrize(("heads", "length"), [(1, 700), (3, 611), (16, 150)])
+def test_attention_does_not_hold_its_scores(plan, heads, length):
+    def attend(queries, keys, values):
+        return jax.vmap(attention_weights)(queries @ keys.swapaxes(1, 2)) @ values
+
+    result = plan(attend, *(normal(heads, length, 24, seed=seed) for seed in range(3)))
+    assert result.kinds == ["blocks"]
+    assert not result.has_temporaries
+
+
+def test_what_a_gradient_needs_of_a_chain_is_still_stored(plan):
+    def loss(weights, x):
+        return (jnp.tanh(x @ weights[0]) @ weights[1]).var()
+
+    assert "blocks" in plan(jax.grad(loss), (normal(9, 70) / 3, normal(70, 33) / 8), normal(5003, 9)).kinds
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_scan_neither_clamps_its_indices_nor_clears_its_outputs(plan, reverse):
+    result = plan(lambda xs: lax.scan(lambda c, x: (c + x, c), xs[0], xs, reverse=reverse)[1], normal(90, 300))
+    assert not re.search("minimum|maximum|27000: store", "".join(result.lines))
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda i, x: x.at[i].set(x.sum()),
+        lambda i, x: x.at[i].add(1),
+        lambda i, x: x.at[i + 1].set(1),
+        lambda i, x: x.at[2 * i].set(1),
+        lambda i, x: x.at[i - 3].set(i),
+        lambda i, x: x.at[i, :2].set(1),
+    ],
+)
+def test_a_loop_that_reads_or_skips_part_of_its_carry_starts_it_as_given(update):
+    assert_same_as_xla(jax.jit(lambda: lax.fori_loop(0, 8, update, jnp.full((8, 3), 7.0))))
+
+
+def test_small_states_under_vmap_are_carried_as_components(plan):
+    def swing(state):
+        def step(_, y):
+            return y + 0.1 * jnp.stack([y[1], -jnp.sin(y[0])])
+
+        return lax.fori_loop(0, 9, step, state)
+
+    assert len([line for line in plan(jax.vmap(swing), normal(500, 2)).in_loop if " 500" in line]) == 1
+
+
+@pytest.mark.parametrize("count", [70_000, 70_003])
+@pytest.mark.parametrize("kind", ["add", "max"])
+def test_a_long_scatter_runs_in_parts(plan, count, kind):
+    def scatter(target, places, updates):
+        return getattr(target.at[places], kind)(updates, mode="drop")
+
+    places = np.random.default_rng(0).integers(-60, 60, count, np.int32)
+    result = plan(scatter, normal(50, 3).round(), places, normal(count, 3).round())
+    assert "8x(8750)x3" in "".join(result.lines)
+
+
+def test_a_few_rows_times_transposed_weights_packs_the_rows(plan):
+    assert "300x500 by 500x16" in "".join(plan(lambda x, w: x @ w.T, normal(2, 8, 500), normal(300, 500)).lines)
 
 
 def padded_neighbours(u):

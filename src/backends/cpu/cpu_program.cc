@@ -236,7 +236,8 @@ class CpuProgram final : public LoadedProgram {
     if (memory.is_owned()) return memory.address();
     const Type& type = program_->parameter_types[parameter];
     const int64_t size = type.byte_size();
-    if (IsAlignedFor(type.element(), memory.address()) && CanReadInPlace(std::span(memory.address(), size))) return memory.address();
+    if (IsAlignedFor(type.element(), memory.address()) && CanReadInPlace(std::span(memory.address(), size)))
+      return memory.address();
     std::byte* const copy = copies.emplace_front(size).address();
     CopyBytes(pool_, memory.address(), copy, size);
     return copy;

@@ -141,25 +141,28 @@ Complex Divide(const Complex& a, const Complex& b) {
 class Rescaled {
  public:
   explicit Rescaled(const Complex& z)
-      : is_large_(Max(Abs(z.real), Abs(z.imag)) > 0x1p400),
-        is_small_(Max(Abs(z.real), Abs(z.imag)) < 0x1p-400),
-        value_(z * BySize(1 / kStep, kStep, 1)) {}
+      : type_(z.real.element()),
+        is_large_((Abs(z.real) > limit()) | (Abs(z.imag) > limit())),
+        is_small_((Abs(z.real) < 1 / limit()) & (Abs(z.imag) < 1 / limit())),
+        value_(z * BySize(1 / step(), step(), 1)) {}
 
   const Complex& value() const { return value_; }
   Expr SquaredModulus() const { return value_.real * value_.real + value_.imag * value_.imag; }
   Expr Modulus() const { return Sqrt(SquaredModulus()); }
   // What brings the rescaled number, raised to `power`, back to its true size.
-  Expr Factor(double power) const { return BySize(std::pow(kStep, power), std::pow(kStep, -power), 1); }
-  Expr LogOfFactor() const { return BySize(std::log(kStep), -std::log(kStep), 0); }
+  Expr Factor(double power) const { return BySize(std::pow(step(), power), std::pow(step(), -power), 1); }
+  Expr LogOfFactor() const { return BySize(std::log(step()), -std::log(step()), 0); }
 
  private:
-  static constexpr double kStep = 0x1p768;
+  double limit() const { return type_ == kF64 ? 0x1p400 : 0x1p50; }
+  double step() const { return type_ == kF64 ? 0x1p768 : 0x1p90; }
 
   Expr BySize(double if_large, double if_small, double otherwise) const {
-    const auto number = [&](double value) { return is_large_.Like(is_large_.builder().Number(kF64, value)); };
+    const auto number = [&](double value) { return is_large_.Like(is_large_.builder().Number(type_, value)); };
     return Select(is_large_, number(if_large), Select(is_small_, number(if_small), number(otherwise)));
   }
 
+  ElementType type_;
   Expr is_large_;
   Expr is_small_;
   Complex value_;
@@ -331,7 +334,7 @@ Complex ComplexFunction(OpKind op, const Complex& a, const Complex& b) {
 Expr RealFunction(OpKind op, const Complex& a, const Complex& b) {
   // clang-format off
   switch (op) {
-    case kAbs:       return Modulus(a.Convert(kF64)).Convert(a.real.element());
+    case kAbs:       return Modulus(a);
     case kEqual:     return Equals(a, b);
     case kImag:      return a.imag;
     case kLess:

@@ -12,25 +12,26 @@ using enum OpKind;
 constexpr int64_t kMaxComponents = 4;
 constexpr int64_t kMinPoints = 8;
 
-bool HasComponents(const Type& type) {
-  if (type.rank() < 2) return false;
-  const int64_t count = type.dims().back();
+bool HasComponentsAlong(const Type& type, int axis) {
+  const int64_t count = type.rank() >= 2 ? type.dim(axis) : 0;
   return count > 1 && count <= kMaxComponents && type.element_count() >= count * kMinPoints;
 }
 
-// The assemble that makes `value`, if it has as many pieces as `type` has components, each of their size.
-const Op* AssembleFor(const Value* value, const Type& type) {
+bool HasComponents(const Type& type) { return HasComponentsAlong(type, type.rank() - 1); }
+
+// Whether `value` is assembled from `count` pieces of one size.
+bool HasEqualPieces(const Value* value, int64_t count) {
   const Op* assemble = ProducedBy(value, kAssemble);
-  if (assemble == nullptr || std::ssize(assemble->operands) != type.dims().back()) return nullptr;
-  const auto is_component = [&](const Value* piece) {
-    return piece->type.element_count() * type.dims().back() == type.element_count();
+  const auto is_even_share = [&](const Value* piece) {
+    return piece->type.element_count() * count == value->type.element_count();
   };
-  return std::ranges::all_of(assemble->operands, is_component) ? assemble : nullptr;
+  return assemble != nullptr && std::ssize(assemble->operands) == count &&
+         std::ranges::all_of(assemble->operands, is_even_share);
 }
 
-bool IsJoined(const Value* value) {
-  const Op* assemble = AssembleFor(value, value->type);
-  return assemble != nullptr && assemble->operands[0]->type.dims().back() == 1;
+bool IsJoinedAlong(const Value* value, int axis) {
+  return HasComponentsAlong(value->type, axis) && HasEqualPieces(value, value->type.dim(axis)) &&
+         value->producer->operands[0]->type.dim(axis) == 1;
 }
 
 }  // namespace
@@ -70,24 +71,31 @@ Value* ComponentSplitter::Join(std::span<Value* const> components) {
 }
 
 Value* ComponentSplitter::Rewrite(const Op& op, const Values& operands) {
-  const bool is_elementwise = HasTrait(op.kind, kElementwise);
-  if ((!is_elementwise && op.kind != kView) || !HasComponents(op.type())) return nullptr;
-  const int64_t count = op.type().dims().back();
-  if (!is_elementwise) {
-    // A transposed or reshaped assemble, each of whose pieces turns out to be one component.
-    if (AssembleFor(operands[0], op.type()) == nullptr) return nullptr;
-    const Values components = Split(builder_.Rebuild(op, operands)[0], count);
-    const auto needs_whole = [&](Value* component) { return AsStrided(component).base == operands[0]; };
-    return std::ranges::any_of(components, needs_whole) ? nullptr : Join(components);
-  }
-  if (std::ranges::none_of(operands, IsJoined)) return nullptr;
+  if (op.kind == kView) return RewriteView(op, operands[0]);
+  if (!HasTrait(op.kind, kElementwise)) return nullptr;
+  if (Value* result = RewriteElementwise(op, operands, op.type().rank() - 1)) return result;
+  // Under vmap, a state is often stacked along the first dimension, and only then transposed.
+  return builder_.is_in_loop() ? RewriteElementwise(op, operands, 0) : nullptr;
+}
+
+// A transposed or reshaped assemble, each of whose pieces turns out to be one component.
+Value* ComponentSplitter::RewriteView(const Op& op, Value* whole) {
+  if (!HasComponents(op.type()) || !HasEqualPieces(whole, op.type().dims().back())) return nullptr;
+  const Values components = Split(builder_.Rebuild(op, {whole})[0], op.type().dims().back());
+  const auto needs_whole = [&](Value* component) { return AsStrided(component).base == whole; };
+  return std::ranges::any_of(components, needs_whole) ? nullptr : Join(components);
+}
+
+Value* ComponentSplitter::RewriteElementwise(const Op& op, const Values& operands, int axis) {
+  if (std::ranges::none_of(operands, [&](const Value* operand) { return IsJoinedAlong(operand, axis); }))
+    return nullptr;
   Values components;
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < op.type().dim(axis); ++i) {
     Values parts;
-    for (Value* operand : operands) parts.push_back(builder_.Slice(operand, op.type().rank() - 1, i, 1));
+    for (Value* operand : operands) parts.push_back(builder_.Slice(operand, axis, i, 1));
     components.push_back(builder_.Rebuild(op, parts)[0]);
   }
-  return Join(components);
+  return builder_.Concatenate(components, axis);
 }
 
 }  // namespace berth

@@ -24,6 +24,8 @@ class ComponentSplitter {
 
  private:
   void Survey(const Region& region);
+  Value* RewriteView(const Op& op, Value* whole);
+  Value* RewriteElementwise(const Op& op, const Values& operands, int axis);
 
   Builder& builder_;
   std::vector<bool> is_taken_apart_;  // By value of the old function.

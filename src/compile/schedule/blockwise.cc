@@ -55,6 +55,7 @@ int64_t LargestLink(Chain& chain) {
   return largest;
 }
 
+// None if the blocks would still be too large for the cache.
 std::vector<Level> PlanLevels(Chain chain, const Target& target) {
   std::vector<Level> levels;
   while (LargestLink(chain) > target.block_bytes) {
@@ -66,9 +67,10 @@ std::vector<Level> PlanLevels(Chain chain, const Target& target) {
     int64_t slabs = CeilDiv(cut->count, RoundUp(CeilDiv(cut->count, most), 2));
     if (slabs > kRowUnit) slabs = RoundUp(slabs, kRowUnit);
     levels.push_back({*cut, slabs});
+    chain.Narrow(*cut, slabs);
     if (slabs > 1) break;
-    chain.Narrow(*cut, 1);
   }
+  if (LargestLink(chain) > kMinBlocks * target.block_bytes) levels.clear();
   return levels;
 }
 

@@ -34,7 +34,7 @@ bool FitsIntegers(const VectorOp& op) {
   return op.op == kAdd || op.op == kSubtract || op.op == kNegate || op.op == kAnd || op.op == kOr || op.op == kXor;
 }
 
-// The narrow types whose bits a 32-bit lane can hold, extended as those of an integer are.
+// The narrow types that a run of 32-bit lanes can hold.
 bool FitsLane(ElementType type) {
   return type == kI8 || type == kU8 || type == kI16 || type == kU16 || type == kBF16 || type == kF16;
 }
@@ -51,7 +51,7 @@ bool FitsVectorRun(const VectorOp& op) {
   if (ChosenInstructionSet() == InstructionSet::kBaseline) return false;
   const ElementType type = op.inputs[op.input_count - 1].type;
   if (op.op == kConvert) return FitsConversion(type, op.type);
-  if (type != kBool && !IsWide(type)) return op.op == kSelect && FitsLane(type);
+  if (type != kBool && !IsWide(type)) return op.op == kSelect && FitsLane(type) && type != kF16;
   if (op.op == kSelect) return true;
   return IsFloat(type) ? FitsFloats(op.op) : FitsIntegers(op);
 }
@@ -91,6 +91,7 @@ void VectorOps::Negate(const Ymm& result, const Ymm& a) {
 
 void VectorOps::Load(const Ymm& to, const RegExp& from, ElementType type) {
   if (IsWide(type)) return code_.vmovups(to, ptr[from]);
+  if (type == kF16) return code_.vmovups(HalfOf(to), ptr[from]);
   if (type == kI8) return code_.vpmovsxbd(to, ptr[from]);
   if (type == kU8) return code_.vpmovzxbd(to, ptr[from]);
   if (type == kI16) return code_.vpmovsxwd(to, ptr[from]);
@@ -102,6 +103,7 @@ void VectorOps::Load(const Ymm& to, const RegExp& from, ElementType type) {
 void VectorOps::Broadcast(const Ymm& to, const RegExp& from, ElementType type) {
   if (IsWide(type)) return is_64_ ? code_.vpbroadcastq(to, ptr[from]) : code_.vpbroadcastd(to, ptr[from]);
   ByteWidth(type) == 1 ? code_.vpbroadcastb(to, ptr[from]) : code_.vpbroadcastw(to, ptr[from]);
+  if (type == kF16) return;
   if (type != kBool) return Truncate(to, to, type);
   code_.vxorps(spare_, spare_, spare_);
   code_.vpsubb(to, spare_, to);
@@ -128,6 +130,7 @@ Xmm VectorOps::PackWords(const Ymm& value, ElementType type) {
 }
 
 void VectorOps::StoreNarrow(const RegExp& to, const Ymm& value, ElementType type) {
+  if (type == kF16) return code_.vmovups(ptr[to], HalfOf(value));
   if (ByteWidth(type) == 2) return code_.vmovups(ptr[to], PackWords(value, type));
   if (is_avx512_) return code_.vpmovdb(ptr[to], value);
   const Xmm bytes = PackWords(value, type);
@@ -195,12 +198,9 @@ void VectorOps::Apply(const VectorOp& op, const Ymm& result, const std::array<Ym
 void VectorOps::Convert(ElementType from, ElementType to, const Ymm& result, const Ymm& a) {
   if (from == kBool) return code_.vpabsd(result, a);
   if (from == kBF16) return code_.vpslld(result, a, 16);
-  if (from == kF16) return code_.vcvtph2ps(result, PackWords(a, from));
+  if (from == kF16) return code_.vcvtph2ps(result, HalfOf(a));
   if (to == kBF16) return RoundToBfloat16(result, a);
-  if (to == kF16) {
-    code_.vcvtps2ph(HalfOf(result), a, kToNearest);
-    return code_.vpmovzxwd(result, HalfOf(result));
-  }
+  if (to == kF16) return code_.vcvtps2ph(HalfOf(result), a, kToNearest);
   if (to == kF32) return code_.vcvtdq2ps(result, a);
   IsWide(to) ? code_.vmovaps(result, a) : Truncate(result, a, to);
 }

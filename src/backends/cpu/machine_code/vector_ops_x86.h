@@ -9,7 +9,7 @@
 namespace berth::cpu {
 
 // Single vector ops in AVX2 or AVX-512. In a register, a bool is a lane of all ones or all zeros, and a narrow
-// type's bits are extended to fill a 32-bit lane.
+// type's bits are extended to fill a 32-bit lane. Only f16 stays packed, in the lower half of a register.
 //
 // It uses rax, k1, k2 and the last vector register for itself.
 class VectorOps {

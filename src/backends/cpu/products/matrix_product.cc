@@ -18,7 +18,8 @@ namespace berth::cpu {
 namespace {
 
 constexpr int64_t kPanelBytes = 48 << 10;
-constexpr int64_t kGroupBytes = 192 << 10;
+// A group of panels is this many vectors. With the next one prefetched, it fills well under the second-level cache.
+constexpr int64_t kGroupVectors = 3072;
 constexpr int64_t kMaxGroupPanels = 32;
 constexpr int64_t kMaxBlockRows = 1056;  // A multiple of every tile height.
 // Packing a panel costs as much as multiplying a few rows by it, so a block of rows is not made smaller than this.
@@ -73,10 +74,9 @@ class MatrixProduct<T>::Worker {
     tile.c = c + first_column_;
     tile.update = update;
     for (int64_t block = first_block; block < end_block; ++block) {
-      const int64_t first_depth = SetDepthBlock(block, tile);
-      const int64_t depth = tile.run_count * tile.run_length;
-      PlanPrefetch(b, first_depth, depth);
-      PreparePanels(b, depth);
+      SetDepthBlock(block, tile);
+      PlanPrefetch(b, tile);
+      PreparePanels(b, tile.run_count * tile.run_length);
       const bool is_transposed = a_packer_.across_stride() == 1 && std::abs(tile.a_step) > kPackedRows;
       if (is_transposed && std::ssize(panels_) >= kMinPanelsToPackRows) {
         MultiplyPackedRows(tile);
@@ -88,7 +88,8 @@ class MatrixProduct<T>::Worker {
   }
 
  private:
-  static constexpr int64_t kScratchBytes = (kMaxBlockDepth + 1) * kPackedRows * sizeof(T) + kGroupBytes + kAlignment;
+  static constexpr int64_t kScratchBytes =
+      (kMaxBlockDepth + 1) * kPackedRows * sizeof(T) + (kGroupVectors + 1) * kAlignment;
 
   struct Panel {
     const T* start;
@@ -98,8 +99,7 @@ class MatrixProduct<T>::Worker {
     T* pending_copy;  // Where the first tile that reads the panel packs it as it goes.
   };
 
-  // Returns where in the depth the block starts.
-  int64_t SetDepthBlock(int64_t block, MatrixTile<T>& tile) {
+  void SetDepthBlock(int64_t block, MatrixTile<T>& tile) {
     const int64_t run_length = product_.run_length_;
     const int64_t first_run = block / product_.blocks_per_run_ * product_.runs_per_block_;
     const int64_t part = block % product_.blocks_per_run_;
@@ -109,10 +109,9 @@ class MatrixProduct<T>::Worker {
     for (int64_t run = 0; run < tile.run_count; ++run) {
       a_run_offsets_[run] = OffsetAt(shape_.depth, &ProductAxis::a, (first_run + run) * run_length + begin);
     }
-    const int64_t first_depth = first_run * run_length + begin;
-    a_packer_.SetDepth(first_depth, tile.run_count * tile.run_length);
-    b_packer_.SetDepth(first_depth, tile.run_count * tile.run_length);
-    return first_depth;
+    first_depth_ = first_run * run_length + begin;
+    a_packer_.SetDepth(first_depth_, tile.run_count * tile.run_length);
+    b_packer_.SetDepth(first_depth_, tile.run_count * tile.run_length);
   }
 
   void PreparePanels(const T* b, int64_t depth) {
@@ -136,18 +135,28 @@ class MatrixProduct<T>::Worker {
     }
   }
 
-  // Weights come from main memory, and packing would wait for every line of them. So the block that is likely to come
-  // next is asked for during this one.
-  void PlanPrefetch(const T* b, int64_t first_depth, int64_t depth) {
-    if (depth_ * product_.column_count_ * sizeof(T) < kMinPrefetchedBytes) return;
-    if (strips_per_tile_ == 0) {
-      b_packer_.StripsOf(b, first_depth, depth, first_column_, column_count_).Prefetch(INT64_MAX);
+  // Weights come from main memory, and reading them would wait for every line. So what is likely to come next of the
+  // larger operand is asked for meanwhile: the next block of B, or the next rows of A.
+  void PlanPrefetch(const T* b, MatrixTile<T>& tile) {
+    const int64_t larger = std::max(product_.row_count_, product_.column_count_);
+    if (depth_ * larger * sizeof(T) < kMinPrefetchedBytes) return;
+    const int64_t depth = tile.run_count * tile.run_length;
+    steps_per_row_of_tiles_ = std::ssize(panels_) * tile.run_count * CeilDiv(tile.run_length, kPrefetchInterval);
+    prefetches_rows_ = product_.row_count_ > product_.column_count_ && tile.a_step == 1;
+    if (prefetches_rows_) {
+      tile.prefetcher = &prefetcher_;
+      return;
     }
-    ahead_ = first_depth + depth == depth_
-                 ? b_packer_.StripsOf(b, 0, depth, first_column_ + column_count_, column_count_)
-                 : b_packer_.StripsOf(b, first_depth + depth, depth, first_column_, column_count_);
-    const int64_t tiles = CeilDiv(row_count_, kernels_.tile_rows[0]) * std::ssize(panels_);
-    strips_per_tile_ = CeilDiv(ahead_.count, tiles);
+    if (std::exchange(is_first_block_, false)) {
+      prefetcher_ = b_packer_.PrefetcherOf(b, first_depth_, depth, first_column_, column_count_);
+      prefetcher_.SpreadOver(1);
+      prefetcher_.Step();
+    }
+    tile.prefetcher = &prefetcher_;
+    prefetcher_ = first_depth_ + depth == depth_
+                      ? b_packer_.PrefetcherOf(b, 0, depth, first_column_ + column_count_, column_count_)
+                      : b_packer_.PrefetcherOf(b, first_depth_ + depth, depth, first_column_, column_count_);
+    prefetcher_.SpreadOver(CeilDiv(row_count_, kernels_.tile_rows[0]) * steps_per_row_of_tiles_);
   }
 
   // Read where it lies, each step of the depth would be in another cache line, and often in the same set of them.
@@ -172,9 +181,6 @@ class MatrixProduct<T>::Worker {
   void MultiplyRows(MatrixTile<T> tile, const int64_t* a_row_offsets, int64_t first_row, int64_t count) {
     T* const c = tile.c;
     const int64_t full_height = kernels_.tile_rows[panels_[0].vectors - 1];
-    const bool prefetches_a =
-        tile.a_step == 1 && tile.run_count == 1 && product_.row_count_ * depth_ * sizeof(T) >= kMinPrefetchedBytes;
-    const int64_t rows_per_panel = CeilDiv(full_height, std::ssize(panels_));
     for (int64_t row = 0; row < count;) {
       // A tile of one or two rows would wait on its own sums, so the last two tiles share what is left.
       const int64_t remaining = count - row;
@@ -184,13 +190,12 @@ class MatrixProduct<T>::Worker {
       tile.c_row_offsets = &c_row_offsets_[first_row + row];
       tile.c = c;
       row += height;
-      int64_t next_row = row;
-      const int64_t next_end = prefetches_a ? std::min(row + full_height, count) : row;
+      if (prefetches_rows_) {
+        const int64_t depth = tile.run_count * tile.run_length;
+        prefetcher_ = a_packer_.PrefetcherOf(tile.a, first_depth_, depth, first_row_ + row, full_height);
+        prefetcher_.SpreadOver(steps_per_row_of_tiles_);
+      }
       for (Panel& panel : panels_) {
-        for (const int64_t end = std::min(next_row + rows_per_panel, next_end); next_row < end; ++next_row) {
-          Strips<T>{tile.a + a_row_offsets[next_row] + tile.a_run_offsets[0], 0, tile.run_length, 1}.Prefetch(1);
-        }
-        ahead_.Prefetch(strips_per_tile_);
         MultiplyTile(tile, panel, height);
         tile.c += panel.columns;
       }
@@ -222,8 +227,11 @@ class MatrixProduct<T>::Worker {
   int64_t first_column_ = 0;
   int64_t column_count_ = 0;
   absl::InlinedVector<Panel, kMaxGroupPanels> panels_;
-  Strips<T> ahead_;
-  int64_t strips_per_tile_ = 0;
+  int64_t first_depth_ = 0;
+  Prefetcher prefetcher_;
+  bool prefetches_rows_ = false;
+  bool is_first_block_ = true;
+  int64_t steps_per_row_of_tiles_ = 0;
   std::array<int64_t, kMaxBlockRows> a_row_offsets_;
   std::array<int64_t, kMaxBlockRows> c_row_offsets_;
   std::array<int64_t, kMaxBlockDepth> a_run_offsets_;
@@ -271,8 +279,8 @@ void MatrixProduct<T>::ChooseDepthBlocks() {
 template <typename T>
 typename MatrixProduct<T>::Cuts MatrixProduct<T>::CutsFor(int thread_count) const {
   const int64_t matrices = depth_parts_ * batch_count_;
-  const auto panel_bytes = static_cast<int64_t>(block_depth_ * panel_width_ * sizeof(T));
-  int64_t groups = CeilDiv(panel_count_, std::min(kGroupBytes / panel_bytes, kMaxGroupPanels));
+  const int64_t panel_vectors = block_depth_ * panel_width_ / kernels_.lanes;
+  int64_t groups = CeilDiv(panel_count_, std::min(kGroupVectors / panel_vectors, kMaxGroupPanels));
   int64_t row_blocks = CeilDiv(row_count_, kMaxBlockRows);
   const int64_t most_row_blocks = std::max(row_blocks, row_count_ / kMinBlockRows);
   // The kernels before and after share out the rows. Doing the same leaves a tall matrix in the caches that it is in.

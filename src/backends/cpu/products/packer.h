@@ -3,30 +3,12 @@
 #include <array>
 #include <cstdint>
 
-#include "backends/cpu/host_memory.h"
 #include "backends/cpu/products/product_axes.h"
 #include "backends/cpu/simd/matrix_kernels.h"
 
 namespace berth::cpu {
 
 inline constexpr int64_t kMaxBlockDepth = 384;
-
-// Strips of memory that are asked for a little at a time, between the tiles of a product, so that they are in the cache
-// by the time that they are needed.
-template <typename T>
-struct Strips {
-  const T* start = nullptr;
-  int64_t stride = 0;
-  int64_t length = 0;
-  int64_t count = 0;
-
-  void Prefetch(int64_t most) {
-    constexpr int64_t kLine = kAlignment / sizeof(T);
-    for (; most > 0 && count > 0; --most, --count, start += stride) {
-      for (int64_t i = 0; i < length; i += kLine) __builtin_prefetch(start + i, 0, 2);
-    }
-  }
-};
 
 // Copies blocks of an operand into panels, which have a contiguous row for each step of the depth. The operand's other
 // direction, its rows for A and its columns for B, is called across.
@@ -77,12 +59,13 @@ class Packer {
     kernels_.pack_runs(operand, std::span(depth_offsets_).first(depth_count_), runs, across_stride_, panel, width);
   }
 
-  // The memory of a block, if the operand is a plain matrix. Prefetching does no harm where it overshoots.
-  Strips<T> StripsOf(const T* operand, int64_t first_depth, int64_t depth, int64_t first, int64_t count) const {
+  // For the memory of a block, if the operand is a plain matrix. Prefetching does no harm where it overshoots.
+  Prefetcher PrefetcherOf(const T* operand, int64_t first_depth, int64_t depth, int64_t first, int64_t count) const {
     if (depth_.size() != 1 || across_.size() != 1) return {};
     const T* const start = operand + first_depth * depth_stride_ + first * across_stride_;
-    if (across_stride_ == 1) return {start, depth_stride_, count, depth};
-    return depth_stride_ == 1 ? Strips<T>{start, across_stride_, depth, count} : Strips<T>();
+    constexpr int64_t kSize = sizeof(T);
+    if (across_stride_ == 1) return {start, depth, count * kSize, depth_stride_ * kSize};
+    return depth_stride_ == 1 ? Prefetcher(start, count, depth * kSize, across_stride_ * kSize) : Prefetcher();
   }
 
  private:

@@ -1,4 +1,6 @@
 // Arithmetic, logic, comparisons and selects on vectors.
+#include <bit>
+
 #include "backends/cpu/simd/tile_functions.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -68,6 +70,50 @@ HWY_INLINE V Divide32(D d, V a, V b) {
   const V all_ones = hn::Not(hn::Zero(d));
   if constexpr (hwy::IsSigned<hn::TFromD<D>>()) quotient = hn::IfThenElse(hn::Eq(b, all_ones), hn::Neg(a), quotient);
   return hn::IfThenElse(hn::Eq(b, hn::Zero(d)), all_ones, quotient);
+}
+
+// Division by one number as a multiplication, by Granlund and Montgomery's method.
+template <class D>
+class Divisor {
+ public:
+  using V = hn::Vec<D>;
+
+  // For a divisor of 2 or more.
+  explicit Divisor(uint32_t divisor)
+      : bits_(std::bit_width(divisor - 1)), factor_((((uint64_t{1} << bits_) - divisor) << 32) / divisor + 1) {}
+
+  HWY_INLINE V Quotient(V dividend) const {
+    const D d;
+    const hn::RepartitionToWide<D> wide;
+    const V odd_lanes = hn::BitCast(d, hn::ShiftRight<32>(hn::BitCast(wide, dividend)));
+    const auto even = hn::ShiftRight<32>(hn::MulEven(dividend, hn::Set(d, factor_)));
+    const V high = hn::OddEven(hn::BitCast(d, hn::MulEven(odd_lanes, hn::Set(d, factor_))), hn::BitCast(d, even));
+    return hn::ShiftRightSame(hn::Add(high, hn::ShiftRight<1>(hn::Sub(dividend, high))), bits_ - 1);
+  }
+
+ private:
+  int bits_;
+  uint32_t factor_;
+};
+
+template <class General, bool kIsRemainder, typename T>
+void DivideTile(const Instruction& instruction, const Frame& frame) {
+  const TileOperand& divisors = instruction.inputs[1];
+  const T divisor = *reinterpret_cast<const T*>(frame.Address(divisors));
+  if (divisors.column_stride != 0 || divisors.row_stride != 0 || divisor < 2) {
+    return Map<General, T, T, T>(instruction, frame);
+  }
+  const hn::ScalableTag<T> d;
+  const hn::RebindToUnsigned<decltype(d)> unsigned_d;
+  const Divisor<hn::ScalableTag<uint32_t>> by(divisor);
+  const auto divide = [&](auto /*lanes*/, auto a) HWY_ATTR {
+    auto sign = hn::Zero(d);
+    if constexpr (hwy::IsSigned<T>()) sign = hn::BroadcastSignBit(a);
+    const auto magnitude = hn::BitCast(d, by.Quotient(hn::BitCast(unsigned_d, hn::Sub(hn::Xor(a, sign), sign))));
+    const auto quotient = hn::Sub(hn::Xor(magnitude, sign), sign);
+    return kIsRemainder ? hn::Sub(a, hn::Mul(quotient, hn::Set(d, divisor))) : quotient;
+  };
+  MapRows<false>(instruction, frame, divide, d, Reader<hn::ScalableTag<T>>(instruction.inputs[0], frame));
 }
 
 BERTH_VECTOR_OP(Divide32Op, CostlyOp, (D d, V a, V b), Divide32(d, a, b))
@@ -185,7 +231,7 @@ TileFunction FindSignedOp(OpKind op) {
 template <typename T>
 TileFunction FindDivision(OpKind op, ElementType type) {
   if (BitWidth(type) != 32) return nullptr;
-  return op == kDivide ? kBinary<Divide32Op, T> : kBinary<Remainder32Op, T>;
+  return op == kDivide ? DivideTile<Divide32Op, false, T> : DivideTile<Remainder32Op, true, T>;
 }
 
 TileFunction FindSelect(int element_bytes) {

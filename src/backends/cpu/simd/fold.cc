@@ -151,32 +151,44 @@ void FoldColumns(const Instruction& instruction, const Frame& frame) {
   if (has_one_total) write(grand_total, out);
 }
 
+// Combines the rows [first, end) of a few vectors of columns into `out`, each in a sum of its own.
+template <int kVectors, class Source, typename T>
+HWY_INLINE void FoldStrip(const Source& terms, int64_t first, int64_t end, int64_t column, T* out) {
+  const typename Source::D d;
+  constexpr int64_t kStep = kLanes<decltype(d)>;
+  typename Source::V totals[kVectors];
+  HWY_UNROLL(8)
+  for (int v = 0; v < kVectors; ++v) totals[v] = Source::Identity();
+  for (int64_t row = first; row < end; ++row) {
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) totals[v] = terms.Into(totals[v], row, column + v * kStep);
+  }
+  HWY_UNROLL(8)
+  for (int v = 0; v < kVectors; ++v) {
+    T* const total = out + column + v * kStep;
+    hn::Store(Source::Combine(hn::Load(d, total), totals[v]), d, total);
+  }
+}
+
 // Goes through memory in order, a few rows at a time, and so touches the totals once for every few terms.
 template <class Op, typename T, FoldInput kInput>
 void FoldRows(const Instruction& instruction, const Frame& frame) {
   using Source = Terms<Op, T, kInput>;
   const typename Source::D d;
   constexpr int64_t kStep = kLanes<decltype(d)>;
-  constexpr int kRowsAtOnce = 8;
   const Source terms(instruction, frame);
   const auto [rows, columns] = frame.sizes[instruction.shape];
-  T* HWY_RESTRICT const out = reinterpret_cast<T*>(frame.Address(instruction.output));
+  constexpr int64_t kRowsAtOnce = 8;
+  T* const out = reinterpret_cast<T*>(frame.Address(instruction.output));
   if (frame.starts_reductions) {
     for (int64_t column = 0; column < columns; column += kStep) hn::Store(Source::Identity(), d, out + column);
   }
-  int64_t row = 0;
-  for (; row + kRowsAtOnce <= rows; row += kRowsAtOnce) {
-    for (int64_t column = 0; column < columns; column += kStep) {
-      auto total = Source::Identity();
-      HWY_UNROLL(8)
-      for (int i = 0; i < kRowsAtOnce; ++i) total = terms.Into(total, row + i, column);
-      hn::Store(Source::Combine(hn::Load(d, out + column), total), d, out + column);
-    }
-  }
-  for (; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; column += kStep) {
-      hn::Store(terms.Into(hn::Load(d, out + column), row, column), d, out + column);
-    }
+  for (int64_t row = 0; row < rows; row += kRowsAtOnce) {
+    const int64_t end = std::min(row + kRowsAtOnce, rows);
+    int64_t column = 0;
+    for (; column + 7 * kStep < columns; column += 8 * kStep) FoldStrip<8>(terms, row, end, column, out);
+    for (; column + 2 * kStep < columns; column += 3 * kStep) FoldStrip<3>(terms, row, end, column, out);
+    for (; column < columns; column += kStep) FoldStrip<1>(terms, row, end, column, out);
   }
 }
 

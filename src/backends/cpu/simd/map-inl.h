@@ -63,10 +63,10 @@ class Reader {
   int64_t step_;
 };
 
-// Op::Apply(d, vectors...) makes one vector of the output. Cheap ops are unrolled so that the loop's own instructions
+// `apply(d, vectors...)` makes one vector of the output. Cheap ops are unrolled so that the loop's own instructions
 // do not outnumber theirs.
-template <class Op, class D, class... Readers>
-HWY_INLINE void MapRows(const Instruction& instruction, const Frame& frame, D d, Readers... readers) {
+template <bool kIsCheap, class Apply, class D, class... Readers>
+HWY_INLINE void MapRows(const Instruction& instruction, const Frame& frame, Apply apply, D d, Readers... readers) {
   using T = hn::TFromD<D>;
   constexpr int kUnroll = 4;
   const auto [rows, columns] = frame.sizes[instruction.shape];
@@ -77,15 +77,15 @@ HWY_INLINE void MapRows(const Instruction& instruction, const Frame& frame, D d,
     (readers.StartRow(), ...);
     T* out = reinterpret_cast<T*>(row);
     int64_t column = 0;
-    if constexpr (Op::kIsCheap) {
+    if constexpr (kIsCheap) {
       for (; column + kUnroll * kLanes<D> <= writable; column += kUnroll * kLanes<D>) {
         HWY_UNROLL(4)
-        for (int i = 0; i < kUnroll; ++i) hn::StoreU(Op::Apply(d, readers.Peek(i)...), d, out + column + i * kLanes<D>);
+        for (int i = 0; i < kUnroll; ++i) hn::StoreU(apply(d, readers.Peek(i)...), d, out + column + i * kLanes<D>);
         (readers.Skip(kUnroll), ...);
       }
     }
     for (; column < columns; column += kLanes<D>) {
-      const auto result = Op::Apply(d, readers.Peek(0)...);
+      const auto result = apply(d, readers.Peek(0)...);
       (readers.Skip(1), ...);
       if (HWY_LIKELY(column + kLanes<D> <= writable)) {
         hn::StoreU(result, d, out + column);
@@ -107,8 +107,9 @@ struct Widest<First, Second, Rest...>
 template <class Op, typename Out, typename... In, size_t... kPositions>
 HWY_INLINE void MapOperands(const Instruction& instruction, const Frame& frame, std::index_sequence<kPositions...>) {
   using D = hn::ScalableTag<typename Widest<Out, In...>::Type>;
-  MapRows<Op>(instruction, frame, hn::Rebind<Out, D>(),
-              Reader<hn::Rebind<In, D>>(instruction.inputs[kPositions], frame)...);
+  const auto apply = [](auto... arguments) HWY_ATTR __attribute__((always_inline)) { return Op::Apply(arguments...); };
+  MapRows<Op::kIsCheap>(instruction, frame, apply, hn::Rebind<Out, D>(),
+                        Reader<hn::Rebind<In, D>>(instruction.inputs[kPositions], frame)...);
 }
 
 // The tile function that applies Op to operands of the types In.

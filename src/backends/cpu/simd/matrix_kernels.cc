@@ -49,26 +49,33 @@ void MultiplyTile(const MatrixTile<T>& tile) {
   T* b_copy = tile.b_copy;
   const int64_t a_step = tile.a_step;
   const int64_t b_step = tile.b_step;
-  const auto add_products = [&]<bool kCopiesB>() HWY_ATTR __attribute__((always_inline)) {
-    for (int64_t run = 0; run < tile.run_count; ++run) {
-      int64_t k = tile.a_run_offsets[run];
-      for (int64_t remaining = tile.run_length; remaining > 0; --remaining, k += a_step, b += b_step) {
-        V b_row[kVectors];
+  int64_t k = 0;
+  const auto add_products = [&]<bool kCopiesB>(int64_t count) HWY_ATTR __attribute__((always_inline)) {
+    for (; count > 0; --count, k += a_step, b += b_step) {
+      V b_row[kVectors];
+      HWY_UNROLL(4)
+      for (int v = 0; v < kVectors; ++v) {
+        b_row[v] = hn::LoadU(d, b + v * kStep);
+        if constexpr (kCopiesB) hn::Store(b_row[v], d, std::exchange(b_copy, b_copy + kStep));
+      }
+      HWY_UNROLL(8)
+      for (int row = 0; row < kRows; ++row) {
+        const V a = hn::Set(d, a_rows[row][k]);
         HWY_UNROLL(4)
-        for (int v = 0; v < kVectors; ++v) {
-          b_row[v] = hn::LoadU(d, b + v * kStep);
-          if constexpr (kCopiesB) hn::Store(b_row[v], d, std::exchange(b_copy, b_copy + kStep));
-        }
-        HWY_UNROLL(8)
-        for (int row = 0; row < kRows; ++row) {
-          const V a = hn::Set(d, a_rows[row][k]);
-          HWY_UNROLL(4)
-          for (int v = 0; v < kVectors; ++v) sums[row][v] = AddProduct(a, b_row[v], sums[row][v]);
-        }
+        for (int v = 0; v < kVectors; ++v) sums[row][v] = AddProduct(a, b_row[v], sums[row][v]);
       }
     }
   };
-  b_copy == nullptr ? add_products.template operator()<false>() : add_products.template operator()<true>();
+  const int64_t interval = tile.prefetcher == nullptr ? tile.run_length : kPrefetchInterval;
+  for (int64_t run = 0; run < tile.run_count; ++run) {
+    k = tile.a_run_offsets[run];
+    for (int64_t remaining = tile.run_length; remaining > 0; remaining -= interval) {
+      if (tile.prefetcher != nullptr) tile.prefetcher->Step();
+      const int64_t count = std::min(remaining, interval);
+      b_copy == nullptr ? add_products.template operator()<false>(count)
+                        : add_products.template operator()<true>(count);
+    }
+  }
 
   T* c_rows[kRows];
   HWY_UNROLL(8)

@@ -5,7 +5,12 @@
 #include <cstdint>
 #include <span>
 
+#include "backends/cpu/simd/prefetcher.h"
+
 namespace berth::cpu {
+
+// A kernel takes a step of its prefetcher at the start of each run, and again after this much of the depth.
+inline constexpr int64_t kPrefetchInterval = 32;
 
 enum class TileUpdate { kOverwrite, kAdd, kSubtract };
 
@@ -31,6 +36,7 @@ struct MatrixTile {
   TileUpdate update;
 
   T* b_copy = nullptr;  // Unless null, receives the rows of B, one after another in whole vectors.
+  Prefetcher* prefetcher = nullptr;
 };
 
 struct ColumnRun {
