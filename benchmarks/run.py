@@ -30,6 +30,7 @@ class ProgramError(Exception):
 
 def measure(name, platform, seconds):
     environment = os.environ | {"JAX_PLATFORMS": platform, "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    environment |= dict.fromkeys(("JAX_NUM_CPU_DEVICES", "BERTH_CPU_DEVICES"), str(PROGRAMS[name].devices))
     with tempfile.NamedTemporaryFile() as file:
         command = [sys.executable, Path(__file__).with_name("measure.py"), name, str(seconds), file.name]
         process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)

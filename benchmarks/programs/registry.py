@@ -31,19 +31,20 @@ class Draw:
 class Program:
     build: Callable[[Draw], tuple[Callable, tuple]]
     tolerance: float
+    devices: int
 
 
 PROGRAMS: dict[str, Program] = {}
 
 
-def benchmark(tolerance=1e-4):
+def benchmark(tolerance=1e-4, devices=1):
     """Registers a function that takes a Draw and returns the function to time and its arguments.
 
     A result may differ from XLA:CPU's by `tolerance` times its largest magnitude. Integers must be equal.
     """
 
     def register(build):
-        PROGRAMS[build.__name__] = Program(build, tolerance)
+        PROGRAMS[build.__name__] = Program(build, tolerance, devices)
         return build
 
     return register

@@ -1,7 +1,7 @@
 find_package(absl REQUIRED)
 
 berth_library(api
-  SOURCES devices.cc ffi/handler.cc ffi/services.cc interrupt.cc
+  SOURCES device_group.cc devices.cc ffi/handler.cc ffi/services.cc interrupt.cc
   USES berth_cpu berth_device berth_runtime)
 
 berth_library(session

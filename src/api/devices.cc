@@ -78,10 +78,18 @@ Devices OpenDevices(const DeviceOptions& options) {
   return devices;
 }
 
-Device& FindDevice(const Devices& devices, std::string_view name) {
+std::vector<Device*> AddressesOf(const Devices& devices) {
+  std::vector<Device*> addresses;
+  for (const std::unique_ptr<Device>& device : devices) addresses.push_back(device.get());
+  return addresses;
+}
+
+Device& FindDevice(const Devices& devices, std::string_view name) { return FindDevice(AddressesOf(devices), name); }
+
+Device& FindDevice(const std::vector<Device*>& devices, std::string_view name) {
   const DeviceName wanted = DeviceName::Parse(name);
   std::vector<std::string> available;
-  for (const std::unique_ptr<Device>& device : devices) {
+  for (Device* device : devices) {
     if (wanted.Matches(FullName(*device))) return *device;
     available.push_back(fmt::format("{} ({})", device->info().name(), FullName(*device).ToString()));
   }

@@ -24,6 +24,8 @@ Devices OpenDevices(const DeviceOptions& options = {});
 
 // The first device that `name` matches. Throws an error that lists the devices if there is none.
 Device& FindDevice(const Devices& devices, std::string_view name);
+Device& FindDevice(const std::vector<Device*>& devices, std::string_view name);
+std::vector<Device*> AddressesOf(const Devices& devices);
 
 DeviceName FullName(const Device& device);
 

@@ -10,7 +10,10 @@ namespace berth::cli {
 struct ModelOptions {
   std::string model;
   std::vector<std::string> inputs;
-  std::string device = "cpu:0";
+  std::string device;  // If empty, the model is spread over `devices`.
+  std::vector<std::string> devices;
+  int replicas = 1;
+  std::vector<std::string> batch;
   std::string signature;
   std::string log_folder;
   bool flush_subnormals = false;
@@ -26,6 +29,10 @@ struct BenchOptions : ModelOptions {
   std::string trace;
 };
 
+struct InspectOptions : ModelOptions {
+  std::string graph;
+};
+
 struct CheckOptions {
   std::vector<std::string> files;
   std::string device = "cpu:0";
@@ -36,7 +43,7 @@ void Run(const RunOptions& options);
 void Bench(const BenchOptions& options);
 // Reports on each file, and returns whether all passed.
 bool Check(const CheckOptions& options);
-void Inspect(const ModelOptions& options);
+void Inspect(const InspectOptions& options);
 void ListDevices(bool as_json);
 
 }  // namespace berth::cli

@@ -7,14 +7,15 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "compile/grid.h"
 
 namespace berth::cli {
 namespace {
 
 enum ExitStatus { kDone = 0, kFailed = 1, kWrongUsage = 2 };
 
-void AddDeviceOption(CLI::App& command, std::string& device) {
-  command.add_option("--device", device, "One of those that `berth devices` lists")
+CLI::Option* AddDeviceOption(CLI::App& command, std::string& device) {
+  return command.add_option("--device", device, "One of those that `berth devices` lists")
       ->type_name("NAME")
       ->capture_default_str();
 }
@@ -26,7 +27,20 @@ CLI::App& AddModelCommand(CLI::App& app, const std::string& name, const std::str
       ->required();
   command.add_option("-i,--input", options.inputs, "The arguments: .npy in order, .npz and .safetensors by name")
       ->type_name("FILE");
-  AddDeviceOption(command, options.device);
+  CLI::Option* device = AddDeviceOption(command, options.device);
+  command.add_option("--devices", options.devices, "The devices to spread the model over, in order; by default all")
+      ->type_name("NAME,...")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(device);
+  CLI::Option* replicas = command.add_option("--replicas", options.replicas, "Share the batch's rows among N devices")
+                              ->type_name("N")
+                              ->check(CLI::Range(1, static_cast<int>(Grid::kMaxSize)))
+                              ->excludes(device);
+  command.add_option("--batch", options.batch, "The arguments that hold the batch, if the shapes do not tell")
+      ->type_name("NAME")
+      ->allow_extra_args(false)
+      ->needs(replicas);
   return command;
 }
 
@@ -72,9 +86,10 @@ ExitStatus Main(int argc, char** argv) {
   AddTraceOption(bench, bench_options.trace);
   AddSubnormalsOption(bench, bench_options.flush_subnormals);
 
-  ModelOptions inspect_options;
-  const CLI::App& inspect =
-      AddModelCommand(app, "inspect", "Show a model's signature, kernels and memory", inspect_options);
+  InspectOptions inspect_options;
+  CLI::App& inspect = AddModelCommand(app, "inspect", "Show a model's signature, kernels and memory", inspect_options);
+  inspect.add_option("--graph", inspect_options.graph, "Draw the devices and the bytes between them")
+      ->type_name("FILE.svg");
 
   CheckOptions check_options;
   CLI::App& check = *app.add_subcommand("check", "Run StableHLO files that check their own results");

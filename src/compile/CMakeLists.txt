@@ -14,9 +14,10 @@ berth_library(compile
     lower/mapping.cc lower/named_ops.cc lower/quantized.cc lower/random.cc lower/shape_ops.cc lower/shorthands.cc
     lower/special_functions.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
-    compile_parallel.cc flatten.cc grid.cc
-    shard/annotations.cc shard/axes.cc shard/emitter.cc shard/halo.cc shard/local_op.cc shard/partition.cc
-    shard/propagation.cc shard/reshard.cc shard/rules.cc shard/splitting.cc
     rewrite/components.cc rewrite/products.cc rewrite/prune.cc rewrite/seams.cc rewrite/use_counts.cc
     schedule/blockwise.cc schedule/chain.cc
+    compile_parallel.cc flatten.cc grid.cc specialize.cc
+    place/clusters.cc place/homes.cc
+    shard/annotations.cc shard/axes.cc shard/emitter.cc shard/halo.cc shard/local_op.cc shard/partition.cc
+    shard/propagation.cc shard/replicate.cc shard/reshard.cc shard/rules.cc shard/splitting.cc
   USES berth_ir absl::strings)

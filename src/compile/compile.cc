@@ -32,24 +32,33 @@ std::vector<Type> Signature(const Values& declared, const Values& lowered) {
 }  // namespace
 
 Program Compile(const Module& module, const Target& target, const CompileOptions& options) {
-  const Function& entry = module.entry();
   Function lowered = Lower(module, target, options);
+  Program program = SignatureOf(module, lowered, options);
+  lowered = SplitComplex(std::move(lowered), options.optimize);
+  Schedule(lowered, module.entry().argument_attributes, target, options, program);
+  return program;
+}
 
+Program SignatureOf(const Module& module, const Function& lowered, const CompileOptions& options) {
+  const Function& entry = module.entry();
   Program program;
   program.name = module.name.empty() ? entry.name : module.name;
   program.flushes_subnormals = options.flush_subnormals;
   program.parameter_types = Signature(entry.body.arguments, lowered.body.arguments);
   program.result_types = Signature(entry.body.results, lowered.body.results);
-  lowered = SplitComplex(std::move(lowered), options.optimize);
+  return program;
+}
+
+void Schedule(const Function& lowered, std::span<const Attributes> argument_attributes, const Target& target,
+              const CompileOptions& options, Program& program) {
   Fuse(Prune(lowered, options.optimize), target, options.optimize, program);
-  if (entry.argument_attributes.size() == program.parameters.size()) {
+  if (argument_attributes.size() == program.parameters.size()) {
     for (size_t i = 0; i < program.parameters.size(); ++i) {
-      program.parameters[i].is_donated = IsDonated(entry.argument_attributes[i]);
+      program.parameters[i].is_donated = IsDonated(argument_attributes[i]);
     }
   }
   if (options.optimize) RunInBlocks(program, target);
   PlanMemory(program, target);
-  return program;
 }
 
 }  // namespace berth

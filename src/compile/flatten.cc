@@ -11,8 +11,6 @@ namespace {
 
 using enum OpKind;
 
-constexpr std::string_view kDevice = "berth.device";
-
 // Lowering has a quicker way than the decomposition for these, and knows them as ops of CHLO too.
 bool IsKnownToLowering(const Op& composite) {
   const std::string& name = composite.attributes.String("name");
@@ -63,7 +61,7 @@ class Flattener {
     if (op.kind == kOptimizationBarrier) return operands;
     const bool has_line = op.location && !op.location->file.empty();
     const Location& location = has_line || !call.location ? op.location : call.location;
-    const Attribute* own_device = op.attributes.Find(kDevice);
+    const Attribute* own_device = op.attributes.Find(kDeviceAttribute);
     const Attribute* device = own_device != nullptr ? own_device : call.device;
 
     if (op.kind == kCall || (op.kind == kComposite && !IsKnownToLowering(op))) {
@@ -80,7 +78,7 @@ class Flattener {
     } else {
       for (const Region& region : op.regions) copy->regions.push_back(InlineRegion(region, call));
     }
-    if (device != nullptr) copy->attributes.Set(kDevice, *device);
+    if (device != nullptr) copy->attributes.Set(kDeviceAttribute, *device);
     for (const Attribute& name : ListOrNothing(op.attributes, "called_computations")) {
       AddFunction(module_.function(*name.As<std::string>()), *name.As<std::string>());
     }
@@ -147,12 +145,31 @@ Region Copier::CopyRegion(const Region& region) {
   return copy;
 }
 
+Function CopyOf(const Function& function) {
+  Function copy;
+  copy.name = function.name;
+  copy.body = Copier(function, copy).CopyRegion(function.body);
+  return copy;
+}
+
 Module Flatten(const Module& module) {
   Module flat = {.name = module.name.empty() ? module.entry().name : module.name,
                  .attributes = module.attributes,
                  .meshes = module.meshes};
   Flattener(module, flat).AddFunction(module.entry(), "main");
   return flat;
+}
+
+std::vector<std::string> ArgumentNames(const Function& function) {
+  std::vector<std::string> names = function.argument_names;
+  names.resize(function.body.arguments.size());
+  int position = 0;  // Tokens are not passed, so they take no number.
+  for (const Value* argument : function.body.arguments) {
+    if (argument->type.kind() == Type::Kind::kToken) continue;
+    if (names[argument->index].empty()) names[argument->index] = fmt::format("arr_{}", position);
+    ++position;
+  }
+  return names;
 }
 
 void DropUnusedOps(Function& function) {

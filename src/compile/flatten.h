@@ -7,6 +7,9 @@
 
 namespace berth {
 
+// The string attribute that pins an op to a device. The ops of a function that it calls inherit it.
+inline constexpr std::string_view kDeviceAttribute = "berth.device";
+
 // Copies ops from one function to another, and remembers what each value became.
 class Copier {
  public:
@@ -23,9 +26,15 @@ class Copier {
   std::vector<Value*> copies_;
 };
 
+// Its name and its body.
+Function CopyOf(const Function& function);
+
 // A module whose entry function is named main and has no calls. The other functions that it keeps are those that custom
 // calls name.
 Module Flatten(const Module& module);
+
+// Each argument's own name, or else "arr_3", as numpy.savez would call it.
+std::vector<std::string> ArgumentNames(const Function& function);
 
 // Removes the ops that nothing depends on. A collective counts as having no effect, which holds as long as every
 // device runs this same function.

@@ -3,15 +3,25 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "compile/core/affine_index.h"
 #include "compile/grid.h"
 #include "ir/ir.h"
 
 namespace berth {
 
 struct Program;
+
+// A strided part of an array.
+struct Window {
+  Type type;
+  AffineIndex layout;
+
+  bool operator==(const Window&) const = default;
+};
 
 // How an array is spread over the participants. It is cut into equal tiles, numbered in row-major order.
 struct Distribution {
@@ -22,10 +32,8 @@ struct Distribution {
   Dims tiles;  // For each participant, the tile that it holds.
   // For each participant, which term it holds of a tile that is a sum still to be added up. Empty for any other array.
   Dims terms;
-
-  static Distribution Replicated(const Type& type, int64_t participant_count) {
-    return {type, Dims(type.rank(), 1), Dims(participant_count, 0)};
-  }
+  // If present, there is one tile, and it is this in place of the whole array.
+  std::optional<Window> window;
 };
 
 // An op that could not work on its operand's tiles as they lay, so that the devices had to gather them.
@@ -43,6 +51,7 @@ struct ParallelProgram {
   std::vector<Distribution> parameters;
   std::vector<Distribution> results;
   std::vector<Gathering> gatherings;
+  std::vector<std::string> parameter_names;  // Empty unless the program is partitioned.
 };
 
 }  // namespace berth

@@ -104,10 +104,11 @@ bool SaysNothing(const NamedAttribute& entry) {
 }
 
 void EraseNeedless(OpKind kind, Attributes& attributes) {
+  const bool keeps_empty_lists = kind == OpKind::kForeign || kind == OpKind::kManualComputation;
   for (size_t i = attributes.entries().size(); i-- > 0;) {
     const NamedAttribute& entry = attributes.entries()[i];
     if (FindSpec(kind, entry.name) != nullptr) continue;
-    if (IsIgnoredAttribute(entry.name) || (kind != OpKind::kForeign && SaysNothing(entry))) {
+    if (IsIgnoredAttribute(entry.name) || (!keeps_empty_lists && SaysNothing(entry))) {
       attributes.Erase(std::string(entry.name));
     }
   }

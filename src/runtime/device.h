@@ -13,7 +13,10 @@
 
 namespace berth {
 
+struct CompileOptions;
+struct Module;
 struct Participant;
+struct PlacementSummary;
 struct Program;
 class Trace;
 
@@ -56,6 +59,8 @@ class LoadedProgram {
   // Keeps the launch's allocations until the program ends. A device that runs on the caller's thread throws a failure
   // instead of returning it in the event.
   [[nodiscard]] virtual Event Run(const Launch& launch) const = 0;
+  // Null unless it runs on several devices.
+  virtual std::shared_ptr<const PlacementSummary> Placement() const { return nullptr; }
 };
 
 // Safe to call from any thread. It outlives the programs loaded on it.
@@ -76,6 +81,8 @@ class Device {
   [[nodiscard]] virtual Event Upload(std::span<const std::byte> from, std::shared_ptr<Allocation> to) = 0;
   [[nodiscard]] virtual Event Download(std::shared_ptr<Allocation> from, std::span<std::byte> to, Event after) = 0;
 
+  // By default, for target(). A back end has no reason to override it; a group of devices does.
+  virtual std::shared_ptr<const Program> Compile(const Module& module, const CompileOptions& options) const;
   virtual std::unique_ptr<LoadedProgram> Load(std::shared_ptr<const Program> program) = 0;
 };
 

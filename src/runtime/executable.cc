@@ -48,8 +48,12 @@ std::shared_ptr<Allocation> Exclusive(const Buffer& argument) {
 
 }  // namespace
 
+std::shared_ptr<const Program> Device::Compile(const Module& module, const CompileOptions& options) const {
+  return std::make_shared<const Program>(berth::Compile(module, target(), options));
+}
+
 Executable::Executable(const Module& module, Device& device, const CompileOptions& options)
-    : Executable(std::make_shared<const Program>(Compile(module, device.target(), options)), device) {}
+    : Executable(device.Compile(module, options), device) {}
 
 Executable::Executable(std::shared_ptr<const Program> program, Device& device)
     : device_(&device), program_(std::move(program)), loaded_(device.Load(program_)) {}
@@ -60,7 +64,7 @@ const std::vector<Type>& Executable::result_types() const { return program_->res
 bool Executable::donates(size_t parameter) const { return program_->parameters[parameter].is_donated; }
 
 ProgramSummary Executable::Summarize() const {
-  ProgramSummary summary{.arena_bytes = program_->arena_size};
+  ProgramSummary summary{.arena_bytes = program_->arena_size, .placement = loaded_->Placement()};
   AddSteps(*program_, program_->main, 0, summary.steps);
   for (const Type& type : parameter_types()) summary.parameter_bytes += type.byte_size();
   for (const Type& type : result_types()) summary.result_bytes += type.byte_size();

@@ -27,6 +27,8 @@ struct ProgramSummary {
   int64_t result_bytes = 0;
   int64_t constant_bytes = 0;
   int64_t arena_bytes = 0;
+  // For a program on a group of devices, which has the steps and the memory of each in place of those above.
+  std::shared_ptr<const PlacementSummary> placement;
 };
 
 // The memory of one run, between its checks and its start.

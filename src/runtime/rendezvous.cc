@@ -202,7 +202,8 @@ void Rendezvous::FailIfStuck() {
 void Rendezvous::Leave(int self, std::optional<Error> failure) {
   const std::lock_guard lock(mutex_);
   waiters_[self].has_left = true;
-  if (failure) Fail(failure->WithContext(seats_[self].name));
+  const std::string& name = seats_[self].name;
+  if (failure) Fail(failure->summary().starts_with(name + " ") ? *failure : failure->WithContext(name));
   if (!failure_) FailIfStuck();
 }
 

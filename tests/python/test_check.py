@@ -111,7 +111,7 @@ def test_probes_and_feeds(check):
     [
         ("// Nothing.", "holds no function"),
         ("func.func @main(%x: tensor<f32>) { return }", "takes arguments"),
-        (function('"interpreter.run_parallel"() {programs = [[@a], [@a]]} : () -> ()'), "needs several devices"),
+        (function('"interpreter.run_parallel"() {programs = [[@a], [@a, @a]]} : () -> ()'), "rows of one length"),
         (comparison("stablehlo.custom_call @check.nearly(%a, %b) : (T, T) -> ()", 1.0, 1.0), "no check named"),
         (comparison("%c = chlo.zeta %a : T -> T", 1.0, 1.0), "takes 2 operands"),
         (comparison("%c = chlo.erfc %a : T -> T", 1, 1, "i32"), "must hold floats"),

@@ -80,7 +80,10 @@ CompiledProgram::CompiledProgram(const Module& module, Client& client, const Dev
   AddMemories(executable().parameter_types().size(), entry.argument_attributes, *devices[0], parameters);
   AddMemories(executable().result_types().size(), entry.result_attributes, *devices[0], results);
   for (size_t i = 0; i < executable().parameter_types().size(); ++i) {
-    if (executable().donates(i)) donated_parameters.push_back(i);
+    // On several devices JAX offers an argument without knowing whether a result can use it, and keeps one that cannot.
+    const int64_t size = executable().parameter_types()[i].byte_size();
+    const bool is_of_use = single_ || std::ranges::count(executable().result_types(), size, &Type::byte_size) != 0;
+    if (executable().donates(i) && is_of_use) donated_parameters.push_back(i);
   }
   for (const Type& type : executable().result_types()) {
     result_type_numbers.push_back(PjrtTypeNumber(type));

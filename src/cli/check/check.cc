@@ -8,7 +8,7 @@
 #include "cli/check/test_case.h"
 #include "cli/commands.h"
 #include "import/model.h"
-#include "runtime/executable.h"
+#include "runtime/parallel_executable.h"
 
 namespace berth::cli {
 namespace {
@@ -19,7 +19,9 @@ Buffer Upload(const Literal& literal, Device& device) {
   return CopyToDevice(device, literal.type(), bytes);
 }
 
+// A token is an empty tensor here, as it is to a compiled program.
 Literal Download(const Buffer& buffer) {
+  if (!buffer.type.is_tensor()) return {Type(ElementType::kBool, {0}), {}};
   std::vector<std::byte> bytes(buffer.type.byte_size());
   CopyToHost(buffer, bytes);
   return {buffer.type, std::move(bytes)};
@@ -42,6 +44,28 @@ void RunTestCase(const TestCase& test, Device& device, const CompileOptions& opt
   }
 }
 
+// The participants all run on the one device, each on a thread of its own.
+std::vector<Literal> RunSideBySide(std::vector<Module> modules, const Grid& grid, std::span<const Literal> arguments,
+                                   Device& device, const CompileOptions& options) {
+  ParallelProgram program = {.name = "run_parallel", .grid = grid};
+  ParallelExecutable::Shares shares;
+  for (Module& module : modules) {
+    SetParticipantGrid(module, grid);
+    program.programs.push_back(device.Compile(module, options));
+    const size_t count = std::min(module.entry().body.arguments.size(), arguments.size());
+    std::vector<Buffer>& own = shares.emplace_back();
+    for (const Literal& literal : arguments.first(count)) own.push_back(Upload(literal, device));
+    arguments = arguments.subspan(count);
+  }
+  if (!arguments.empty()) throw InvalidArgument("run_parallel has {} operands that no program takes", arguments.size());
+  const ParallelExecutable executable(std::move(program), std::vector<Assignee>(modules.size(), {&device}));
+  std::vector<Literal> results;
+  for (const std::vector<Buffer>& own : executable.Run(executable.Prepare(shares))) {
+    for (const Buffer& result : own) results.push_back(Download(result));
+  }
+  return results;
+}
+
 struct Outcome {
   std::vector<Error> failures;  // At most one for each module in the file.
   size_t module_count = 0;
@@ -53,11 +77,10 @@ void CheckPart(const TextPart& part, const std::string& path, Device& device, co
   Module module = ReadModelText(part.text, path, part.first_line);
   if (module.functions.empty()) return;
   ++outcome.module_count;
-  if (const size_t count = DevicesNeeded(module); count > 1) {
-    throw Unimplemented("{}:{}: needs several devices: the module runs on {}", path, part.first_line, count)
-        .WithAdvice("Leave the file out: `berth check` runs each module on one device.");
-  }
-  const TestCase test = MakeTestCase(std::move(module));
+  const auto run = [&](std::vector<Module> modules, const Grid& grid, std::span<const Literal> arguments) {
+    return RunSideBySide(std::move(modules), grid, arguments, device, options);
+  };
+  const TestCase test = MakeTestCase(std::move(module), run);
   outcome.check_count += test.expectations.size();
   RunTestCase(test, device, options);
 }

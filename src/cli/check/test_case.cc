@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "compile/flatten.h"
 #include "compile/shape_dependence.h"
 #include "ir/verifier.h"
 
@@ -64,11 +65,12 @@ const Literal* ConstantOf(const Value* value) {
 // probes and feeds out, and leaves the ops that any program may have.
 class Flattener {
  public:
-  Flattener(const Module& module, std::vector<Expectation>& expectations)
-      : module_(module), expectations_(expectations) {}
+  Flattener(const Module& module, std::vector<Expectation>& expectations, RunInParallel run, int depth = 0)
+      : module_(module), expectations_(expectations), run_(run), depth_(depth) {}
 
-  Function Run() {
-    const Values returned = Inline(module_.entry(), {});
+  Function Run(const Function& function) {
+    for (const Value* argument : function.body.arguments) flat_.AddArgument(flat_.body, argument->type);
+    const Values returned = Inline(function, flat_.body.arguments);
     flat_.body.results.insert(flat_.body.results.end(), returned.begin(), returned.end());
     return std::move(flat_);
   }
@@ -136,9 +138,56 @@ class Flattener {
 
   Values RunProgram(const Op& op, const Values& operands) {
     const std::deque<std::string> programs = FunctionsIn(op, "programs");
-    if (programs.size() != 1) throw InvalidArgument("{}: there must be one program", ToString(op.location));
+    if (programs.empty()) throw InvalidArgument("{}: there must be a program", ToString(op.location));
+    if (programs.size() > 1) return RunPrograms(op, programs, operands);
     infeed_ = FunctionsIn(op, "infeed");
     return Inline(module_.function(programs[0]), operands);
+  }
+
+  Module WithEntry(Function function) const {
+    Module module = {.name = module_.name, .meshes = module_.meshes};
+    for (const auto& [name, other] : module_.functions) module.functions[name] = CopyOf(other);
+    function.name = "main";
+    module.functions.insert_or_assign("main", std::move(function));
+    return module;
+  }
+
+  // `programs` lists a row of partitions for each replica. Their operands are computed first, by a run of their own.
+  Values RunPrograms(const Op& op, const std::deque<std::string>& programs, const Values& operands) {
+    const int64_t replicas = std::ssize(*op.attributes.Find("programs")->As<Attribute::List>());
+    const Grid grid = {replicas, std::ssize(programs) / replicas};
+    if (grid.size() != std::ssize(programs) || !flat_.body.arguments.empty()) {
+      throw InvalidArgument("{}: the programs must be in rows of one length, and be run from @main",
+                            ToString(op.location));
+    }
+    grid.Check();
+    Function so_far;
+    Region body = flat_.body;
+    body.results = operands;
+    so_far.body = Copier(flat_, so_far).CopyRegion(body);
+    std::vector<Module> modules;
+    modules.push_back(WithEntry(std::move(so_far)));
+    const std::vector<Literal> arguments = run_(std::exchange(modules, {}), Grid(), {});
+
+    for (const std::string& name : programs) {
+      std::vector<Expectation> expectations;
+      Flattener flattener(module_, expectations, run_, depth_);
+      modules.push_back(WithEntry(flattener.Run(module_.function(name))));
+      if (!expectations.empty()) {
+        throw Unimplemented("{}: a check is inside one of several programs", expectations[0].source)
+            .WithAdvice("Return the value from there, and check it afterwards.");
+      }
+    }
+    Values results;
+    for (const Literal& literal : run_(std::move(modules), grid, arguments)) {
+      if (results.size() < op.results.size() && !op.results[results.size()]->type.is_tensor()) {
+        flat_.body.ops.push_back(flat_.NewOp(kCreateToken, {}, {&op.results[results.size()]->type, 1}));
+      } else {
+        flat_.body.ops.push_back(flat_.NewOp(kConstant, {}, {&literal.type(), 1}, {{"value", literal}}));
+      }
+      results.push_back(flat_.body.ops.back()->result());
+    }
+    return results;
   }
 
   Values Infeed(Value* token) {
@@ -199,10 +248,11 @@ class Flattener {
 
   const Module& module_;
   std::vector<Expectation>& expectations_;
+  RunInParallel run_;
   Function flat_;
   std::deque<std::string> infeed_;
   std::map<std::string, Values> probes_;
-  int depth_ = 0;
+  int depth_;
 };
 
 std::vector<Literal> HoistConstants(const Module& module, Function& function) {
@@ -226,24 +276,14 @@ std::vector<Literal> HoistConstants(const Module& module, Function& function) {
 
 }  // namespace
 
-size_t DevicesNeeded(const Module& module) {
-  size_t count = 1;
-  for (const auto& [name, function] : module.functions) {
-    for (const Op* op : function.body.ops) {
-      if (op->name() == "interpreter.run_parallel") count = std::max(count, FunctionsIn(*op, "programs").size());
-    }
-  }
-  return count;
-}
-
-TestCase MakeTestCase(Module module) {
+TestCase MakeTestCase(Module module, RunInParallel run) {
   const Function& entry = module.entry();
   if (!entry.body.arguments.empty()) {
     throw InvalidArgument("@{} takes arguments, and a self-checking file has its inputs as constants", entry.name)
         .WithAdvice("Use `berth run` with --input for this file.");
   }
   TestCase test;
-  Function flat = Flattener(module, test.expectations).Run();
+  Function flat = Flattener(module, test.expectations, run).Run(entry);
   test.arguments = HoistConstants(module, flat);
   flat.name = "main";
   module.functions.insert_or_assign("main", std::move(flat));

@@ -1,12 +1,15 @@
 // Turns a self-checking module into an ordinary one, with the arguments to run it on and what to expect of its results.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "cli/check/comparison.h"
+#include "compile/grid.h"
 #include "ir/ir.h"
 
 namespace berth::cli {
@@ -26,10 +29,12 @@ struct TestCase {
   std::vector<Expectation> expectations;
 };
 
-// How many devices the module asks the reference interpreter for.
-size_t DevicesNeeded(const Module& module);
+// Runs modules side by side, one for each participant of the grid. Each takes its arguments from the front of what is
+// left of `arguments`, and their results are returned one after another.
+using RunInParallel = absl::FunctionRef<std::vector<Literal>(std::vector<Module> modules, const Grid& grid,
+                                                             std::span<const Literal> arguments)>;
 
-// For a verified module that needs one device.
-TestCase MakeTestCase(Module module);
+// For a verified module. What it asks the reference interpreter to run on several devices is run here and now.
+TestCase MakeTestCase(Module module, RunInParallel run);
 
 }  // namespace berth::cli

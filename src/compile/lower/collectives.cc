@@ -22,7 +22,7 @@ using Groups = std::vector<Dims>;
 Error NeedsMoreDevices(std::string_view reason, const Grid& grid) {
   return InvalidArgument("{}, and the program is compiled for {} of {} partitions", reason,
                          grid.replicas == 1 ? "1 replica" : fmt::format("{} replicas", grid.replicas), grid.partitions)
-      .WithAdvice("Run the program on as many devices as it was exported for.");
+      .WithAdvice("Run the program on as many devices as it was exported for. BERTH_CPU_DEVICES=N makes N of them.");
 }
 
 // The rows of a matrix of ids, without the -1 that pads the shorter ones.
@@ -102,8 +102,11 @@ class Collective {
         const Expr is_root = root == nullptr ? Equal(Rank(), 0) : Equal(Rank(), root);
         return Select(is_root, lowering_.Wrap(AllReduce(operand)), builder_.Zeros(operand->type));
       }
-      default:
-        return SumOfRows(Deal(Cut(operand, attributes.Int("scatter_dimension"))));
+      default: {
+        // A large sum is made at once. Fused into a distant user, it would keep all its terms alive until then.
+        Value* sum = SumOfRows(Deal(Cut(operand, attributes.Int("scatter_dimension"))));
+        return operand->type.byte_size() > kMaxGatheredSum ? builder_.Materialize(sum) : sum;
+      }
     }
   }
 

@@ -19,10 +19,10 @@ namespace {
 
 using enum OpKind;
 
-// A gathered copy of a large value serves only this many ops after it. A fully sharded model thus gathers its weights
-// again for the backward pass, and never holds them all.
-constexpr int64_t kLifeOfGatheredCopy = 64;
-constexpr int64_t kMinShortLivedBytes = 256 << 10;
+// Of the large values that have been gathered, only the latest few are used again. A fully sharded model thus gathers
+// its weights anew for the backward pass, and never holds them all.
+constexpr int64_t kKeptGatheredCopies = 2;
+constexpr int64_t kMinLargeBytes = 64 << 10;
 
 class Partitioner {
  public:
@@ -59,7 +59,7 @@ class Partitioner {
  private:
   struct Form {
     Share share;
-    int64_t last_op = INT64_MAX;  // That may use it.
+    int64_t gathering = 0;  // For a large gathered copy, which one it is, counting from one.
   };
 
   struct ValueState {
@@ -115,6 +115,10 @@ class Partitioner {
     return Share{emitter_.Broadcast(Get(broadcast->operands[0], Sharding()), type.dims()), wanted};
   }
 
+  bool IsKept(const Form& form) const {
+    return form.gathering == 0 || form.gathering + kKeptGatheredCopies > gathering_count_;
+  }
+
   Share BestSource(const Value* value, const Sharding& wanted) {
     if (std::optional<Share> remade = Remake(value, wanted)) return *std::move(remade);
     const std::vector<Form>& forms = values_[value->id].forms;
@@ -123,7 +127,7 @@ class Partitioner {
       const bool needs_only_slicing =
           sharding.partial == wanted.partial && std::ranges::equal(wanted.dims, sharding.dims, StartsWith);
       const bool is_as_made = &form == forms.data();
-      if (needs_only_slicing && form.last_op >= op_count_ && (is_as_made || !IsUsedOnlyHere(value))) return form.share;
+      if (needs_only_slicing && IsKept(form) && (is_as_made || !IsUsedOnlyHere(value))) return form.share;
     }
     const Share& as_made = forms[0].share;
     const bool keeps_terms = !wanted.partial.empty() && as_made.sharding.partial == wanted.partial;
@@ -132,12 +136,12 @@ class Partitioner {
 
   Value* Get(const Value* value, const Sharding& wanted) {
     for (const Form& form : values_[value->id].forms) {
-      if (form.share.sharding == wanted && form.last_op >= op_count_) return form.share.value;
+      if (form.share.sharding == wanted && IsKept(form)) return form.share.value;
     }
     const Share source = BestSource(value, wanted);
     Form form = {{Reshard(emitter_, value->type, source, wanted), wanted}};
-    if (form.share.value->type.byte_size() > std::max(source.value->type.byte_size(), kMinShortLivedBytes)) {
-      form.last_op = op_count_ + kLifeOfGatheredCopy;
+    if (form.share.value->type.byte_size() > std::max(source.value->type.byte_size(), kMinLargeBytes)) {
+      form.gathering = ++gathering_count_;
     }
     values_[value->id].forms.push_back(form);
     added_forms_.push_back(value);
@@ -169,7 +173,6 @@ class Partitioner {
 
   void PartitionOps(const Region& region) {
     for (const Op* op : region.ops) {
-      ++op_count_;
       emitter_.location = op->location;
       PartitionOp(*op);
     }
@@ -341,7 +344,7 @@ class Partitioner {
   Copier copier_;
   std::vector<ValueState> values_;
   std::vector<const Value*> added_forms_;  // The value of each form that Get has added, in order.
-  int64_t op_count_ = 0;
+  int64_t gathering_count_ = 0;
   int manual_depth_ = 0;
 };
 
@@ -353,10 +356,7 @@ Partitioned Partition(const Module& flat, const PartitionOptions& options) {
   Partitioned result = {.module = {.name = flat.name, .meshes = flat.meshes}};
   SetParticipantGrid(result.module, options.grid);
   for (const auto& [name, function] : flat.functions) {
-    if (name == "main") continue;
-    Function& copy = result.module.functions[name];
-    copy.name = name;
-    copy.body = Copier(function, copy).CopyRegion(function.body);
+    if (name != "main") result.module.functions[name] = CopyOf(function);
   }
   shard::Partitioner(flat, options, result).Run();
   // A slip in the partitioner is then an error, and never a kernel that reads out of bounds.
