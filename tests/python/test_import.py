@@ -120,6 +120,17 @@ def test_the_first_versions_of_ops_read_as_their_text(read, name):
     assert read(serialize(text, "1.0.0")) == read(text)
 
 
+@pytest.mark.parametrize(
+    ("axes", "groups"), [("x", "[[0, 2], [1, 3]]"), ("y", "[[0, 1], [2, 3]]"), (("y", "x"), "[[0, 2, 1, 3]]")]
+)
+def test_groups_along_mesh_axes_are_listed(read, axes, groups):
+    spec = P("x", "y")
+    gather = jax.shard_map(lambda x: jax.lax.all_gather(x, axes), mesh=MESH, in_specs=spec, out_specs=spec)
+    exported = export(gather, array(4, 4, spec=spec))
+    for model in (exported.mlir_module_serialized, exported.mlir_module()):
+        assert f"replica_groups = dense<{groups}>" in read(model)
+
+
 def test_quantized_types_read_as_their_text(read):
     assert read(stablehlo.serialize_portable_artifact_str(QUANTIZED, "1.13.0")) == read(QUANTIZED)
 

@@ -3,6 +3,7 @@
 #include "import/bytecode/decoder.h"
 #include "import/bytecode/op_layouts.h"
 #include "import/nesting.h"
+#include "import/replica_groups.h"
 
 namespace berth::bytecode {
 namespace {
@@ -120,6 +121,7 @@ void ModuleReader::ReadOp(ByteReader& bytes, Scope& scope) {
   }
 
   op.location = location;
+  ListReplicaGroups(op.attributes, module_.meshes);
   const Values results = AddOp(*function_, scope.region, layout->meaning, std::move(op));
   if (results.size() != result_count) throw Damaged(fmt::format("'{}' has the wrong results", layout->meaning.name));
   for (Value* result : results) Define(scope, result);

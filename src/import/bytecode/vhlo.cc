@@ -18,6 +18,11 @@ enum class AttributeCode : uint64_t {
   kString = 14,
   kTensor = 15,
   kType = 17,
+  kSubAxis = 21,
+  kAxis = 22,
+  kGroupsAlongAxes = 23,
+  kMeshAxis = 24,
+  kMesh = 25,
 };
 
 struct Enumeration {
@@ -69,6 +74,18 @@ Attributes ReadOutputOperandAlias(FieldReader& fields) {
           {"operand_tuple_indices", ReadIntList(fields)}};
 }
 
+Attributes ReadAxis(FieldReader& fields) {
+  Attributes axis = {{"name", fields.NextAttribute()}};
+  if (fields.VarInt() != 0) axis.Set("sub_axis_info", fields.NextAttribute());
+  return axis;
+}
+
+Attributes ReadMesh(FieldReader& fields) {
+  Attributes mesh = {{"axes", fields.NextAttribute()}};
+  if (const Attribute* ids = fields.OptionalAttribute()) mesh.Set("device_ids", *ids);
+  return mesh;
+}
+
 Type ReadQuantizedType(FieldReader& fields, bool has_axis) {
   const bool is_signed = (fields.VarInt() & 1) != 0;
   const ElementType storage = fields.NextType().element();
@@ -118,6 +135,16 @@ Attribute ReadVhloAttribute(FieldReader& fields) {
       return fields.Tensor();
     case AttributeCode::kType:
       return fields.NextType();
+    case AttributeCode::kSubAxis:
+      return Attributes{{"pre_size", fields.SignedVarInt()}, {"size", fields.SignedVarInt()}};
+    case AttributeCode::kAxis:
+      return ReadAxis(fields);
+    case AttributeCode::kGroupsAlongAxes:
+      return Attributes{{"mesh", fields.NextAttribute()}, {"axes", fields.NextAttribute()}};
+    case AttributeCode::kMeshAxis:
+      return Attributes{{"name", fields.NextAttribute()}, {"size", fields.SignedVarInt()}};
+    case AttributeCode::kMesh:
+      return ReadMesh(fields);
   }
   const auto* enumeration = std::ranges::find(kEnumerations, code, &Enumeration::code);
   if (enumeration == std::end(kEnumerations)) throw fields.UnknownCode("vhlo attribute", code);

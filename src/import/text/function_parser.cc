@@ -1,5 +1,6 @@
 #include "import/text/function_parser.h"
 
+#include "import/replica_groups.h"
 #include "import/text/locations.h"
 #include "import/text/op_syntax.h"
 #include "import/text/types.h"
@@ -125,6 +126,7 @@ bool FunctionParser::ParseOp(Region& region) {
   // What goes wrong from here on is about the op as a whole.
   const size_t end = scanner().Position();
   scanner().Seek(start);
+  ListReplicaGroups(op.attributes, meshes_);
   BindResults(names, AddOp(function_, region, meaning, std::move(op)));
   scanner().Seek(end);
   if (meaning.role == OpMeaning::Role::kOp) source_.op_places.push_back({region.ops.back(), line, location});

@@ -44,7 +44,8 @@ struct Argument {
 
 class FunctionParser {
  public:
-  FunctionParser(Source& source, Function& function) : source_(source), function_(function) {}
+  FunctionParser(Source& source, Function& function, const Attributes& meshes)
+      : source_(source), function_(function), meshes_(meshes) {}
 
   Scanner& scanner() { return source_.scanner; }
   AttributeParser& attributes() { return source_.attributes; }
@@ -86,6 +87,7 @@ class FunctionParser {
 
   Source& source_;
   Function& function_;
+  const Attributes& meshes_;
   int depth_ = 0;
   absl::flat_hash_map<std::string_view, Binding> bindings_;
   // Each name that an open region has bound, with what it meant before.

@@ -139,7 +139,7 @@ void ModuleParser::ParseMesh(bool is_generic) {
 void ModuleParser::ParseFunction(bool is_generic) {
   const size_t start = scanner_.Position();
   Function function;
-  FunctionParser parser(source_, function);
+  FunctionParser parser(source_, function, module_.meshes);
   Attributes attributes;
   std::vector<Argument> arguments;
   if (is_generic) {
