@@ -12,6 +12,7 @@ import jax.interpreters.mlir
 from jax._src import array, callback, checkify, debugging, distributed, typing, xla_bridge
 from jax._src.interpreters import mlir
 from jax._src.lax import lax, linalg
+from jax._src.lax.control_flow import conditionals
 from jax._src.lib import _profiler
 from jaxlib import _jax, xla_client
 
@@ -33,6 +34,7 @@ def open_client(name: str, library: Path) -> object:
         # For a platform that is not on this list, JAX drops donate_argnums with a warning.
         mlir._platforms_with_donation.append(name)
         _lower_without_fma(name)
+        _take_branches_for_cpu(name)
         _lower_to_lapack(name)
         _lower_callbacks(name)
         _share_ffi_handlers(name)
@@ -71,6 +73,26 @@ def _lower_without_fma(platform: str) -> None:
         mlir.register_lowering(lax.fmuladd_p, multiply_add, platform=platform)
     if hasattr(lax, "fma_p"):
         mlir.register_lowering(lax.fma_p, refuse_fma, platform=platform)
+
+
+def _take_branches_for_cpu(platform: str) -> None:
+    """Where lax.platform_dependent has no branch for Berth and no default, it takes the one for cpu."""
+
+    def with_berth(branches: Sequence[Sequence[str] | None]) -> tuple[Sequence[str] | None, ...]:
+        if any(names is None or platform in names for names in branches):
+            return tuple(branches)
+        return tuple((*names, platform) if names and "cpu" in names else names for names in branches)
+
+    def lower_index(ctx: mlir.LoweringRuleContext, *, platforms: Any) -> Any:
+        return conditionals._platform_index_lowering(ctx, platforms=with_berth(platforms))  # type: ignore[arg-type]
+
+    def lower_cond(ctx: mlir.LoweringRuleContext, *operands: Any, **parameters: Any) -> Any:
+        if parameters.get("branches_platforms"):
+            parameters["branches_platforms"] = with_berth(parameters["branches_platforms"])
+        return conditionals._cond_lowering(ctx, *operands, **parameters)
+
+    mlir.register_lowering(conditionals.platform_index_p, lower_index, platform=platform)
+    mlir.register_lowering(conditionals.cond_p, lower_cond, platform=platform)
 
 
 def _stand_in_for_cpu(platform: str) -> None:

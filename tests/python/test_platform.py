@@ -1,9 +1,11 @@
 """Selecting Berth, and its devices."""
 
+import jax
+import jax.numpy as jnp
 import pytest
 
 import berth
-from support import assert_succeeded, run_process, run_python
+from support import assert_succeeded, run_on, run_process, run_python
 
 
 def test_installing_does_not_change_the_default_platform():
@@ -95,3 +97,14 @@ def test_links_no_framework(path):
     for framework in ("python", "xla", "llvm", "mlir", "tensorflow"):
         assert not [library for library in libraries if framework in library]
         assert f" {framework}::" not in symbols
+
+
+def test_platform_dependent_falls_back_on_the_branch_for_cpu():
+    def choose(x):
+        return [
+            jax.lax.platform_dependent(x, tpu=jnp.cos, cpu=jnp.negative),
+            jax.lax.platform_dependent(x, cpu=jnp.cos, default=jnp.negative),
+            jax.lax.platform_dependent(x, cpu=jnp.cos, berth=jnp.negative),
+        ]
+
+    assert run_on("berth", jax.jit(choose), 2.0) == [-2, -2, -2]
