@@ -14,7 +14,7 @@ berth_library(compile
     lower/mapping.cc lower/named_ops.cc lower/quantized.cc lower/random.cc lower/shape_ops.cc lower/shorthands.cc
     lower/special_functions.cc
     memory/arena.cc memory/plan_memory.cc memory/sharing.cc
-    rewrite/components.cc rewrite/products.cc rewrite/prune.cc rewrite/seams.cc rewrite/use_counts.cc
+    rewrite/components.cc rewrite/interleave.cc rewrite/products.cc rewrite/prune.cc rewrite/seams.cc rewrite/use_counts.cc
     schedule/blockwise.cc schedule/chain.cc
     compile_parallel.cc flatten.cc grid.cc specialize.cc
     place/clusters.cc place/homes.cc

@@ -124,6 +124,11 @@ def test_bitcasts_between_widths(wide, narrow):
     np.testing.assert_array_equal(whole, x[::-1])
 
 
+def constant_power(exponent):
+    """As an array, the exponent keeps NumPy from taking a shortcut of its own."""
+    return lambda x: lax.pow(x, x.dtype.type(exponent)), lambda x: np.float_power(x, [exponent])
+
+
 FUNCTIONS = {
     "exp": (lax.exp, np.exp),
     "expm1": (lax.expm1, np.expm1),
@@ -135,10 +140,7 @@ FUNCTIONS = {
     "tan": (lax.tan, np.tan),
     "atan2": (lambda x: lax.atan2(x, x[::-1]), lambda x: np.arctan2(x, x[::-1])),
     "pow": (lambda x: lax.pow(x, lax.rem(x[::-1], x.dtype.type(9))), lambda x: np.power(x, np.fmod(x[::-1], 9))),
-    **{
-        f"pow {exponent}": (lambda x, y=exponent: lax.pow(x, x.dtype.type(y)), lambda x, y=exponent: np.float_power(x, [y]))
-        for exponent in (3, 4, -1, 0.5, -0.5, 1.5)
-    },
+    **{f"pow {exponent}": constant_power(exponent) for exponent in (3, 4, -1, 0.5, -0.5, 1.5)},
     "rem": (lambda x: lax.rem(x, x[::-1]), lambda x: np.fmod(x, x[::-1])),
     "rsqrt": (lax.rsqrt, lambda x: 1 / np.sqrt(x)),
     "erf": (lax.erf, lambda x: scipy.special.erf(x.astype(np.float64))),

@@ -191,6 +191,12 @@ def test_a_few_rows_times_transposed_weights_packs_the_rows(plan):
     assert "300x500 by 500x16" in "".join(plan(lambda x, w: x @ w.T, normal(2, 8, 500), normal(300, 500)).lines)
 
 
+@pytest.mark.parametrize(("shape", "axis"), [((64, 5), 0), ((3, 45, 7), 1), ((6, 38), 1)])
+def test_an_associative_scan_interleaves_without_padding(plan, shape, axis):
+    result = plan(lambda x: lax.associative_scan(jnp.maximum, x, axis=axis), normal(*shape))
+    assert not [line for line in result.lines if line.endswith(f" {np.prod(shape)}: store")]
+
+
 def padded_neighbours(u):
     padded = jnp.pad(u, 1)
     return padded[2:, 1:-1] + padded[:-2, 1:-1] + padded[1:-1, 2:] + padded[1:-1, :-2]

@@ -6,6 +6,7 @@
 #include "compile/core/builder.h"
 #include "compile/core/counted_loop.h"
 #include "compile/rewrite/components.h"
+#include "compile/rewrite/interleave.h"
 #include "compile/rewrite/products.h"
 #include "compile/rewrite/seams.h"
 #include "compile/rewrite/use_counts.h"
@@ -88,8 +89,8 @@ class Pruner {
 
   Values Rewritten(const Op& op, const Values& operands) {
     if (simplify_) {
-      for (const auto rewrite :
-           {WriteProductTransposed, AccumulateProduct, TransposeWeightsOnce, TransposeMatrixOnce, PackSmallerFactor}) {
+      for (const auto rewrite : {WriteProductTransposed, AccumulateProduct, TransposeWeightsOnce, TransposeMatrixOnce,
+                                 PackSmallerFactor, Interleave}) {
         if (Value* rewritten = rewrite(builder_, uses_, op, operands)) return {rewritten};
       }
       if (Value* rewritten = components_.Rewrite(op, operands)) return {rewritten};
