@@ -9,6 +9,7 @@
 #   make test-sanitized  the C API, and its exchange of arrays with NumPy, PyTorch and JAX, under AddressSanitizer
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
 #   make bench      the benchmarks beside XLA:CPU; BENCH="NAME..." chooses among them
+#   make bench-peers  pretrained models beside ONNX Runtime and IREE
 
 BUILD ?= build
 VENV ?= .venv
@@ -26,12 +27,12 @@ LINT_PACKAGES := clang-format-16 clang-tidy-16
 PYTHON := $(VENV)/bin/python
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
-FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c examples/*/*.cc benchmarks/embedding/*.[ch])
+FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c examples/*/*.cc benchmarks/*.cc benchmarks/embedding/*.[ch])
 
 # Some Python tests run a program that is built with the C++ tests.
 export BERTH_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all install demo test test-full test-libraries test-sanitized lint format bench clean packages lint-packages native test-programs venv
+.PHONY: all install demo test test-full test-libraries test-sanitized lint format bench bench-peers clean packages lint-packages native test-programs venv
 
 all: native venv
 
@@ -43,6 +44,13 @@ demo: all
 
 bench: all
 	$(PYTHON) benchmarks/run.py $(BENCH)
+
+# It has an environment of its own, since transformers and the examples want different versions of tokenizers.
+bench-peers: native
+	$(MAKE) .venv-peers/bin/pip LIBRARIES_VENV=.venv-peers
+	$(MAKE) venv VENV=.venv-peers
+	.venv-peers/bin/python $(PIP_INSTALL) -r benchmarks/peers/requirements.txt
+	.venv-peers/bin/python benchmarks/peers/run.py $(BUILD)/peers
 
 test: test-programs venv
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
@@ -86,7 +94,7 @@ format: venv lint-packages
 	$(VENV)/bin/ruff format
 
 clean:
-	rm -rf $(BUILD) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV)
+	rm -rf $(BUILD) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) .venv-peers
 
 packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
