@@ -320,13 +320,16 @@ void VectorOps::ApplyToIntegers(const VectorOp& op, const Ymm& result, const Ymm
       return is_signed ? code_.vpmaxsd(result, a, b) : code_.vpmaxud(result, a, b);
     case kNegate:
       return Negate(result, a);
-    case kAnd:
-      return code_.vandps(result, a, b);
-    case kOr:
-      return code_.vorps(result, a, b);
     default:
-      return code_.vxorps(result, a, b);
+      return Bitwise(op.op, result, a, b);
   }
+}
+
+// The forms for floats give the same bits, but a value takes a cycle longer each time it passes between the two kinds.
+void VectorOps::Bitwise(OpKind op, const Ymm& result, const Ymm& a, const Ymm& b) {
+  if (op == kAnd) return is_avx512_ ? code_.vpandd(result, a, b) : code_.vpand(result, a, b);
+  if (op == kOr) return is_avx512_ ? code_.vpord(result, a, b) : code_.vpor(result, a, b);
+  is_avx512_ ? code_.vpxord(result, a, b) : code_.vpxor(result, a, b);
 }
 
 void VectorOps::Shift(OpKind op, const Ymm& result, const Ymm& a, int count) {
@@ -336,7 +339,7 @@ void VectorOps::Shift(OpKind op, const Ymm& result, const Ymm& a, int count) {
   if (is_avx512_) return is_64_ ? code_.vprolq(result, a, count) : code_.vprold(result, a, count);
   Shift(kShiftLeft, result, a, count);
   Shift(kShiftRightLogical, spare_, a, lane_bytes_ * 8 - count);
-  code_.vorps(result, result, spare_);
+  Bitwise(kOr, result, result, spare_);
 }
 
 }  // namespace berth::cpu

@@ -52,6 +52,7 @@ class VectorOps {
   void FloatExtreme(const VectorOp& op, const Xbyak::Ymm& result, const Xbyak::Ymm& a, const Xbyak::Ymm& b);
   void ApplyToFloats(const VectorOp& op, const Xbyak::Ymm& result, const std::array<Xbyak::Ymm, 3>& inputs);
   void ApplyToIntegers(const VectorOp& op, const Xbyak::Ymm& result, const Xbyak::Ymm& a, const Xbyak::Ymm& b);
+  void Bitwise(OpKind op, const Xbyak::Ymm& result, const Xbyak::Ymm& a, const Xbyak::Ymm& b);
   void Shift(OpKind op, const Xbyak::Ymm& result, const Xbyak::Ymm& a, int count);
 
   Xbyak::CodeGenerator& code_;

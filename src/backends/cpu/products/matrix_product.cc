@@ -284,7 +284,9 @@ typename MatrixProduct<T>::Cuts MatrixProduct<T>::CutsFor(int thread_count) cons
   int64_t row_blocks = CeilDiv(row_count_, kMaxBlockRows);
   const int64_t most_row_blocks = std::max(row_blocks, row_count_ / kMinBlockRows);
   // The kernels before and after share out the rows. Doing the same leaves a tall matrix in the caches that it is in.
-  if (matrices == 1 && row_count_ >= std::min(column_count_, kRowsWorthRepacking * thread_count)) {
+  // It also keeps two cores off the same rows of a large result, where each would prefetch the other's lines.
+  const int64_t tall = std::min({column_count_, 2 * run_count_ * run_length_, kRowsWorthRepacking * thread_count});
+  if (matrices == 1 && row_count_ >= tall) {
     row_blocks = std::min(RoundUp(row_blocks, thread_count), most_row_blocks);
   }
   // Both ways are cut further while that evens out the threads' shares.

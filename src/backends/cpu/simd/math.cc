@@ -88,9 +88,13 @@ struct Math {
     return sum;
   }
 
-  // Unlike Min and Max, these keep a NaN.
-  static HWY_INLINE V AtMost(V x, T limit) { return hn::IfThenElse(hn::Gt(x, Splat(limit)), Splat(limit), x); }
-  static HWY_INLINE V AtLeast(V x, T limit) { return hn::IfThenElse(hn::Lt(x, Splat(limit)), Splat(limit), x); }
+  // These keep a NaN. On x86 so do Min and Max, where it is their second operand.
+  static HWY_INLINE V AtMost(V x, T limit) {
+    return HWY_ARCH_X86 ? hn::Min(Splat(limit), x) : hn::IfThenElse(hn::Gt(x, Splat(limit)), Splat(limit), x);
+  }
+  static HWY_INLINE V AtLeast(V x, T limit) {
+    return HWY_ARCH_X86 ? hn::Max(Splat(limit), x) : hn::IfThenElse(hn::Lt(x, Splat(limit)), Splat(limit), x);
+  }
 
   struct Rounded {
     V value;

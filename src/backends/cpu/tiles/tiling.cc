@@ -27,6 +27,8 @@ constexpr int64_t kColumnUnit = 16;
 // Fusion inlines values that do not move along an axis this short, counting on them to be hoisted out of it.
 constexpr int64_t kShortAxis = 4;
 constexpr int64_t kMaxPieces = 16;
+// A tile that overflows the cache is taken only if it looks this many times quicker.
+constexpr int64_t kOverflowPenalty = 2;
 
 // Rough costs, in cycles.
 constexpr double kCallCost = 15;
@@ -89,6 +91,8 @@ class TilingChooser {
           if (!best || candidate.cycles < best->cycles) best = std::move(candidate);
           if (kernel_.extents[columns] <= kNarrowColumns) break;
         }
+        std::optional<Tiling> whole = WholeSums(rows, columns);
+        if (whole && whole->cycles * kOverflowPenalty < best->cycles) best = std::move(whole);
       }
     }
     return ForThreads(*best);
@@ -172,8 +176,21 @@ class TilingChooser {
       const int64_t unit = most_rows >= 2 * kColumnUnit ? kColumnUnit : most_rows >= 8 ? 4 : 1;
       tiling.tile.rows = EvenStep(kernel_.extents[row_axis], most_rows, unit);
     }
+    return Costed(std::move(tiling));
+  }
+
+  // A few whole sums in one tile, even if that overflows the first-level cache. What they share with the other sums is
+  // then gathered once for all, and what they share with each other is computed once.
+  std::optional<Tiling> WholeSums(int row_axis, int column_axis) const {
+    const TileSize tile{kernel_.extents[row_axis], kernel_.extents[column_axis]};
+    const bool are_sums = kernel_.sequential_axes == AxisBit(column_axis) && kernel_.Has(NodeKind::kReduce);
+    if (!are_sums || tile.rows > kShortAxis || tile.columns > kMaxColumns) return std::nullopt;
+    return Costed({.row_axis = row_axis, .column_axis = column_axis, .tile = tile});
+  }
+
+  Tiling Costed(Tiling tiling) const {
     FindLoops(tiling);
-    tiling.cycles = static_cast<int64_t>(std::min(Cost(tiling), 0x1p62));
+    tiling.cycles = static_cast<int64_t>(std::min(Cost(tiling), 0x1p60));
     return tiling;
   }
 
