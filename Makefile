@@ -7,6 +7,7 @@
 #   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`; and the
 #                   examples that use other libraries, which `make test-libraries` runs alone
 #   make test-sanitized  the C API, and its exchange of arrays with NumPy, PyTorch and JAX, under AddressSanitizer
+#   make test-races the runtime's tests under ThreadSanitizer, which test-full includes
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
 #   make bench      the benchmarks beside XLA:CPU; BENCH="NAME..." chooses among them
 #   make bench-peers  pretrained models beside ONNX Runtime and IREE
@@ -21,7 +22,8 @@ JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES := ccache cmake g++ ninja-build python3-venv libabsl-dev libcli11-dev libflatbuffers-dev libfmt-dev \
   libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev \
-  libblas-dev liblapack-dev libdlpack-dev pkgconf libgloo-dev libhwloc-dev
+  libblas-dev liblapack-dev libdlpack-dev pkgconf libgloo-dev libhwloc-dev \
+  iproute2
 LINT_PACKAGES := clang-format-16 clang-tidy-16
 
 PYTHON := $(VENV)/bin/python
@@ -32,7 +34,7 @@ FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c example
 # Some Python tests run a program that is built with the C++ tests.
 export BERTH_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all install demo test test-full test-libraries test-sanitized lint format bench bench-peers clean packages lint-packages native test-programs venv
+.PHONY: all install demo test test-full test-libraries test-races test-sanitized lint format bench bench-peers clean packages lint-packages native test-programs venv
 
 all: native venv
 
@@ -57,11 +59,16 @@ test: test-programs venv
 	$(PYTHON) -m pytest
 	$(PYTHON) -m pytest tests/sharding
 
-test-full: test-libraries test-programs $(NEWEST_VENV)/bin/pip
+test-full: test-races test-libraries test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
 	$(NEWEST_VENV)/bin/python -m pytest
 	$(NEWEST_VENV)/bin/python -m pytest tests/sharding
+
+# GCC 12's sanitizer cannot start under the wider address randomisation of newer kernels.
+test-races: $(BUILD)/build.ninja
+	cmake --build $(BUILD) --parallel $(JOBS) --target races_test
+	setarch --addr-no-randomize $(BUILD)/tests/races_test
 
 test-libraries: native $(LIBRARIES_VENV)/bin/pip
 	$(MAKE) venv VENV=$(LIBRARIES_VENV)

@@ -39,22 +39,28 @@ def sharded_model(draw):
     return jax.tree.map(lambda weights: place(weights, "device"), model)
 
 
+def loss(model, tokens):
+    likelihoods = jax.nn.log_softmax(logits(model, tokens[:, :-1]))
+    return -jnp.take_along_axis(likelihoods, tokens[:, 1:, None], axis=-1).mean()
+
+
+def train(model, tokens):
+    value, gradients = jax.value_and_grad(loss)(model, tokens)
+    return value, jax.tree.map(lambda weights, gradient: weights - 0.1 * gradient, model, gradients)
+
+
 @benchmark(devices=2)
-def tensor_parallel(draw):
+def tensor_parallel_infer(draw):
     """Both devices have all the tokens, and add up their halves of each layer."""
     return logits, (sharded_model(draw), place(draw.indices(2, 128, below=VOCABULARY)))
 
 
 @benchmark(devices=2)
-def fully_sharded(draw):
-    """A training step. Each device has half of the batch, gathers each matrix to use it, and updates its own half."""
+def tensor_parallel_train(draw):
+    return train, (sharded_model(draw), place(draw.indices(8, 129, below=VOCABULARY)))
 
-    def loss(model, tokens):
-        likelihoods = jax.nn.log_softmax(logits(model, tokens[:, :-1]))
-        return -jnp.take_along_axis(likelihoods, tokens[:, 1:, None], axis=-1).mean()
 
-    def step(model, tokens):
-        value, gradients = jax.value_and_grad(loss)(model, tokens)
-        return value, jax.tree.map(lambda weights, gradient: weights - 0.1 * gradient, model, gradients)
-
-    return step, (sharded_model(draw), place(draw.indices(8, 129, below=VOCABULARY), "device"))
+@benchmark(devices=2)
+def fully_sharded_train(draw):
+    """Each device has half of the batch, gathers each matrix to use it, and updates its own half."""
+    return train, (sharded_model(draw), place(draw.indices(8, 129, below=VOCABULARY), "device"))

@@ -34,6 +34,7 @@ uint64_t TagOf(int64_t source, int64_t reader) { return static_cast<uint64_t>(so
 Rendezvous::Rendezvous(std::vector<Seat> seats, Transport* transport)
     : seats_(std::move(seats)),
       transport_(transport),
+      is_crowded_(IsCrowded(std::ranges::count(seats_, kHere, &Seat::process))),
       mailboxes_(seats_.size() * seats_.size()),
       waiters_(seats_.size()) {}
 
@@ -117,7 +118,7 @@ void Rendezvous::Withdraw(Mailbox& mailbox) {
 
 void Rendezvous::Await(int self, int64_t other, const Mailbox& mailbox, Mailbox::State wanted) {
   const auto has_come = [&] { return mailbox.state == wanted; };
-  if (SpinUntil([&] { return has_come() || has_failed_; }) && !has_failed_) return;
+  if (SpinUntil([&] { return has_come() || has_failed_; }, is_crowded_) && !has_failed_) return;
   std::unique_lock lock(mutex_);
   Sleep(lock, self, has_come, [&] {
     return fmt::format("{} in a collective{}", seats_[other].name, waiters_[other].has_left ? ", which has ended" : "");

@@ -91,6 +91,7 @@ class Rendezvous {
 
   const std::vector<Seat> seats_;
   Transport* const transport_;
+  const bool is_crowded_;
   std::vector<Mailbox> mailboxes_;
   std::vector<Waiter> waiters_;
   std::atomic<bool> has_failed_ = false;

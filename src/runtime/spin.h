@@ -1,19 +1,32 @@
 #pragma once
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <chrono>
 #include <thread>
 
 namespace berth {
 
+// Whether this many threads outnumber the CPUs that the process began with.
+inline bool IsCrowded(size_t thread_count) {
+  static const size_t cpu_count = [] {
+    cpu_set_t cpus;
+    return sched_getaffinity(getpid(), sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
+  }();
+  return thread_count > cpu_count;
+}
+
 // Polls `is_done` for as long as waking from sleep would be felt, and returns whether it came true. The core is offered
-// to other threads every microsecond or two, so this also does no harm where devices outnumber cores.
+// to other threads now and then, which takes longer than most waits do. So that is put off, unless threads outnumber
+// cores and the one that is awaited may need this very core.
 template <typename Condition>
-bool SpinUntil(Condition is_done) {
+bool SpinUntil(Condition is_done, bool is_crowded) {
   constexpr std::chrono::microseconds kSpinTime(500);
-  constexpr int kPollsPerTurn = 64;
+  const int polls_per_turn = is_crowded ? 16 : 1024;
   std::chrono::steady_clock::time_point bedtime;
   for (bool is_first_turn = true;; is_first_turn = false) {
-    for (int poll = 0; poll < kPollsPerTurn; ++poll) {
+    for (int poll = 0; poll < polls_per_turn; ++poll) {
       if (is_done()) return true;
 #if defined(__x86_64__)
       __builtin_ia32_pause();

@@ -20,7 +20,8 @@ class alignas(64) Member {
     std::thread([this] { Serve(); }).detach();
   }
 
-  void Start(const absl::FunctionRef<void(size_t)>& work, size_t index) {
+  void Start(const absl::FunctionRef<void(size_t)>& work, size_t index, bool is_crowded) {
+    is_crowded_ = is_crowded;
     work_ = &work;
     index_ = index;
     SetBusy(true);
@@ -36,7 +37,7 @@ class alignas(64) Member {
 
   void AwaitBusy(bool is_busy) {
     const int wanted = is_busy ? 1 : 0;
-    if (!SpinUntil([&] { return is_busy_ == wanted; })) is_busy_.wait(1 - wanted);
+    if (!SpinUntil([&] { return is_busy_ == wanted; }, is_crowded_)) is_busy_.wait(1 - wanted);
   }
 
   [[noreturn]] void Serve() {
@@ -51,6 +52,7 @@ class alignas(64) Member {
   std::atomic<int> is_busy_ = 0;  // An int, because that is what the kernel can wait on.
   const absl::FunctionRef<void(size_t)>* work_ = nullptr;
   size_t index_ = 0;
+  std::atomic<bool> is_crowded_ = true;
 };
 
 // A stack, so that the next team gets the same threads in the same order, with their caches warm.
@@ -95,7 +97,7 @@ class IdleMembers {
 void RunAsTeam(size_t count, absl::FunctionRef<void(size_t)> work) {
   if (count == 0) return;
   const std::vector<Member*> members = IdleMembers::Get().Take(count - 1);
-  for (size_t i = 0; i < members.size(); ++i) members[i]->Start(work, i + 1);
+  for (size_t i = 0; i < members.size(); ++i) members[i]->Start(work, i + 1, IsCrowded(count));
   work(0);
   for (Member* member : members) member->Finish();
   IdleMembers::Get().Return(members);

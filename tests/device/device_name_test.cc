@@ -29,6 +29,13 @@ TEST(DeviceName, MatchesOnTheFieldsItHas) {
   }
 }
 
+TEST(DeviceName, MergesUnlessFieldsConflict) {
+  const DeviceName worker = DeviceName::Parse("/job:worker/cpu:*");
+  EXPECT_EQ(worker.MergedWith(DeviceName::Parse("/task:2/cpu:1")).ToString(), "/job:worker/task:2/device:CPU:1");
+  EXPECT_THAT([&] { worker.MergedWith(DeviceName::Parse("gpu:0")); },
+              Fails(ErrorCode::kInvalidArgument, "no device can be both"));
+}
+
 TEST(DeviceName, RejectsMalformedNames) {
   for (const char* text : {"cpu:", "cpu:-1", "cpu:one", "cpu:0:0", "cpu:99999999999", ":0", "0", "/job",
                            "/job:", "/task:a", "/task:0:0", "/task:0/task:1", "/cpu:0/gpu:0", "cpu 0"}) {
