@@ -6,7 +6,6 @@ import itertools
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -48,9 +47,7 @@ class Callback:
         arguments = [np.empty(operand.shape, operand.dtype) for operand in self._operands]
         for i, argument in enumerate(arguments):
             ctypes.memmove(argument.ctypes.data, operand_addresses[i], argument.nbytes)
-        # This may be the thread that called the program, whose mesh is not that of the callback's own arrays.
-        with nullcontext() if jax.sharding.get_abstract_mesh().empty else jax.set_mesh(None):
-            values = self._function(*arguments)
+        values = self._function(*arguments)
         if len(values) != len(self._results):
             raise RuntimeError(f"the callback must return {len(self._results)} arrays, got {len(values)}")
         for i, value in enumerate(values):

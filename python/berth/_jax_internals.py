@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import jax.interpreters.mlir
-from jax._src import array, callback, checkify, debugging, distributed, typing, xla_bridge
+from jax._src import array, callback, checkify, debugging, distributed, mesh, sharding_impls, typing, xla_bridge
 from jax._src.interpreters import mlir
 from jax._src.lax import lax, linalg
 from jax._src.lax.control_flow import conditionals
@@ -105,6 +105,15 @@ def _stand_in_for_cpu(platform: str) -> None:
     xla_bridge._backends = Backends(xla_bridge._backends)
 
 
+def _call_without_mesh(function: Callable[..., Any], *arguments: object) -> Any:
+    """A callback may run on the thread that called the program, whose mesh is not that of the callback's arrays."""
+    with (
+        jax.sharding.use_abstract_mesh(mesh.empty_abstract_mesh),
+        sharding_impls._internal_use_concrete_mesh(mesh.empty_concrete_mesh),
+    ):
+        return function(*arguments)
+
+
 def _lower_callbacks(platform: str) -> None:
     _host_functions.register_callbacks()
     emit_elsewhere = callback.emit_python_callback
@@ -121,7 +130,7 @@ def _lower_callbacks(platform: str) -> None:
         module = ctx.module_context
         if tuple(module.platforms) != (platform,):
             return emit_elsewhere(ctx, callback, token, operands, operand_avals, result_avals, **options)
-        host_callback = _host_functions.Callback(callback, operand_avals, result_avals)
+        host_callback = _host_functions.Callback(partial(_call_without_mesh, callback), operand_avals, result_avals)
         # The executable holds these, and nothing else does.
         module.add_host_callback(host_callback)
         call = mlir.custom_call(

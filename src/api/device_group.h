@@ -26,7 +26,7 @@ struct GroupOptions {
 class DeviceGroup final : public Device {
  public:
   // The devices must outlive the group. Throws if the options ask for the impossible.
-  DeviceGroup(std::vector<Device*> available, GroupOptions options = {});
+  explicit DeviceGroup(std::vector<Device*> available, GroupOptions options = {});
 
   const std::vector<Device*>& members() const { return members_; }
   // The position of the member that an op with this device is pinned to.

@@ -61,6 +61,13 @@ def test_a_callback_runs_once_outside_shard_map_and_on_each_device_inside():
     assert doubled.tolist() == list(range(0, 18, 3))
 
 
+def test_a_callback_may_compute_under_the_callers_mesh():
+    with jax.set_mesh(jax.make_mesh((2,), ("a",))):
+        rows = PartitionSpec("a")
+        add_one = jax.shard_map(lambda x: jax.pure_callback(lambda x: x + 1, x, x), in_specs=rows, out_specs=rows)
+        assert add_one(jax.device_put(np.arange(4), rows)).tolist() == [1, 2, 3, 4]
+
+
 def test_an_error_on_one_device_ends_the_others():
     def check(x):
         if x[0] == 4:
