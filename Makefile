@@ -75,14 +75,15 @@ test-libraries: native $(LIBRARIES_VENV)/bin/pip
 	$(LIBRARIES_VENV)/bin/python $(PIP_INSTALL) -r examples/libraries/requirements.txt
 	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples tests/python/test_dlpack.py
 
-# Python finds this build through PYTHONPATH. It is not itself built with the sanitizer, and never frees everything.
-SANITIZED := $(abspath $(BUILD))/sanitized/_berth_native
+# Python finds this build through PYTHONPATH. Python itself is not built with the sanitizer, and never frees everything.
+SANITIZED := $(abspath $(BUILD))-sanitized
 test-sanitized: $(LIBRARIES_VENV)/bin/pip
 	$(MAKE) venv VENV=$(LIBRARIES_VENV)
-	cmake -S . -B $(SANITIZED) -G Ninja -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_CXX_FLAGS='-O1 -fsanitize=address'
+	cmake -S . -B $(SANITIZED) -G Ninja -DBERTH_SANITIZE=ON
 	cmake --build $(SANITIZED) --parallel $(JOBS) --target berth_pjrt c_api_test
 	$(SANITIZED)/tests/c_api_test
-	PYTHONPATH=$(dir $(SANITIZED)) PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	mkdir -p $(SANITIZED)/python/_berth_native && ln -sfn $(SANITIZED)/lib $(SANITIZED)/python/_berth_native/lib
+	PYTHONPATH=$(SANITIZED)/python PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	  $(LIBRARIES_VENV)/bin/python -m pytest --capture=sys $(addprefix tests/python/test_,dlpack.py interchange.py load.py)
 
@@ -101,7 +102,7 @@ format: venv lint-packages
 	$(VENV)/bin/ruff format
 
 clean:
-	rm -rf $(BUILD) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) .venv-peers
+	rm -rf $(BUILD) $(SANITIZED) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) .venv-peers
 
 packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
