@@ -213,6 +213,9 @@ typedef struct berth_model_options {
   const char* log_folder;
   // Treats subnormal floats as zero, which on many cores is quicker where they occur.
   bool flush_subnormals;
+  // Spreads the work over the context's devices, as the model was sharded or pinned to them. Otherwise all of it runs
+  // on the model's device. The outputs are on that device either way.
+  bool follows_placement;
 } berth_model_options;
 
 // `path` is a SavedModel's folder, a frozen graph, a jax.export file, or StableHLO text or bytecode. `options` may be

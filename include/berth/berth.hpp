@@ -331,6 +331,7 @@ struct ModelOptions {
   std::string signature = {};
   std::filesystem::path log_folder = {};
   bool flush_subnormals = false;
+  bool follows_placement = false;
 };
 
 class Model : public detail::Handle<berth_model> {
@@ -368,7 +369,8 @@ class Model : public detail::Handle<berth_model> {
   static std::shared_ptr<berth_model> Load(const Device& device, const std::filesystem::path& path,
                                            const ModelOptions& options) {
     const berth_model_options given = {sizeof(given), detail::NullIfEmpty(options.signature),
-                                       detail::NullIfEmpty(options.log_folder.native()), options.flush_subnormals};
+                                       detail::NullIfEmpty(options.log_folder.native()), options.flush_subnormals,
+                                       options.follows_placement};
     return detail::Make(berth_model_destroy, berth_model_load, device.get(), path.c_str(), &given);
   }
 };

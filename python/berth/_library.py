@@ -45,6 +45,7 @@ class ModelOptions(ctypes.Structure):
         ("signature", c_char_p),
         ("log_folder", c_char_p),
         ("flush_subnormals", c_bool),
+        ("follows_placement", c_bool),
     )
 
 

@@ -101,6 +101,8 @@ class Signature:
             fault = f"needs the inputs {', '.join(missing)}"
         else:
             return [*ordered, *(named[name] for name in rest)]
+        # A signature that Berth cannot run may lack some inputs, such as strings. This raises the real reason.
+        fetch(lib.berth_model_find_signature, self._model, to_bytes(self.name))
         names = ", ".join(spec.name for spec in self.inputs)
         raise TypeError(f"{self.name} {fault}\n  advice: Pass one array for each of: {names}.")
 
@@ -119,7 +121,7 @@ class Model(Signature):
 def load(
     path: str | os.PathLike[str],
     *,
-    device: str = "cpu:0",
+    device: str | None = None,
     threads: int | None = None,
     signature: str | None = None,
     log_folder: str | os.PathLike[str] | None = None,
@@ -129,7 +131,7 @@ def load(
 
     Args:
         path: The folder or file.
-        device: One of `berth.devices()`.
+        device: One of `berth.devices()`, for all of the model. By default its own placement is followed.
         threads: How many threads compute. By default, one for each core that the process may use.
         signature: The one that calling the model calls. By default "serving_default", or else the first by name.
         log_folder: Where the model's summaries go, as event files for TensorBoard.
@@ -140,8 +142,9 @@ def load(
         None if signature is None else to_bytes(signature),
         None if log_folder is None else to_bytes(log_folder),
         flush_subnormals,
+        device is None,
     )
-    pointer = fetch(lib.berth_model_load, find_device(device, threads), to_bytes(path), options)
+    pointer = fetch(lib.berth_model_load, find_device(device or "cpu:0", threads), to_bytes(path), options)
     handle = Handle(pointer, lib.berth_model_destroy)
     for index in range(lib.berth_model_warning_count(handle)):
         warnings.warn(str(read_error(lib.berth_model_warning(handle, index))), stacklevel=2)

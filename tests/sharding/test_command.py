@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from support import assert_succeeded, normal, run_berth
+from support import assert_succeeded, normal, run_berth, run_python
 
 MESH = Mesh(np.array(jax.devices()[:4]), ("x",))
 W1, W2, X, Y = normal(8, 8, seed=1), normal(8, 3, seed=2), normal(8, 8), normal(8, 3, seed=3)
@@ -151,3 +151,18 @@ def test_graph_shows_the_bytes_on_each_edge(tmp_path):
     assert [text.text for text in texts if text.get("class") == "name"] == ["host", *(f"cpu:{i}" for i in range(4))]
     # Each device's rows come from the host and go back to it, and two pass to a neighbour.
     assert [text.text for text in texts if text.get("class") == "load"] == ["64 B"] * (4 + 4 + 2)
+
+
+def test_python_follows_a_models_sharding_unless_it_names_a_device(tmp_path):
+    weights = (normal(256, 1024, seed=1) / 16, normal(1024, 256, seed=2) / 32, normal(4, 256))
+    model = Model(tmp_path, predict, weights, in_shardings=(sharding(None, "x"), sharding("x"), sharding()))
+    source = f"""
+        import berth, numpy as np, pytest
+
+        inputs = list(np.load("{model.inputs}").values())
+        np.savez("{model.output}", **berth.load("{model.path}").run(inputs))
+        with pytest.raises(berth.Error, match="cpu:1 has no room"):
+            berth.load("{model.path}", device="cpu:1").run(inputs)
+    """
+    assert_succeeded(run_python(source, BERTH_CPU_DEVICES="4", BERTH_CPU_MEMORY="600K"))
+    np.testing.assert_allclose(np.load(model.output)["arr_0"], model.expected[0], rtol=1e-4, atol=1e-4)

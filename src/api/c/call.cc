@@ -1,25 +1,23 @@
 #include "api/c/call.h"
 
-#include "runtime/host_view.h"
-
 namespace berth::c {
 namespace {
 
 Buffer BringTo(Device& device, const Buffer& buffer) {
-  const bool are_both_on_host = buffer.device->info().shares_host_memory && device.info().shares_host_memory;
-  if (!are_both_on_host) return CopyBetweenDevices(buffer, device);
+  if (!buffer.device->info().shares_host_memory) return CopyBetweenDevices(buffer, device);
   buffer.ready.Wait();
-  return ViewOnDevice(device, buffer.type, buffer.memory->address(), buffer.memory);
+  const std::span bytes(buffer.memory->address(), buffer.type.byte_size());
+  return ShareWithDevice(device, buffer.type, bytes, buffer.memory);
 }
 
 }  // namespace
 
-Buffers InputsOn(const berth_device& device, berth_tensor* const* inputs, size_t count) {
+Buffers InputsOn(Device& device, berth_tensor* const* inputs, size_t count) {
   Buffers buffers;
   for (const berth_tensor* input : RequiredArray(inputs, count, "inputs")) {
     if (input == nullptr) ThrowNullArgument(fmt::format("inputs[{}]", buffers.size()));
     Buffer& buffer = buffers.emplace_back(input->buffer);
-    if (buffer.device != &device.device) buffer = BringTo(device.device, buffer);
+    if (buffer.device != &device) buffer = BringTo(device, buffer);
   }
   return buffers;
 }

@@ -14,7 +14,7 @@ using Buffers = absl::InlinedVector<Buffer, 4>;
 using OwnedTensors = absl::InlinedVector<std::unique_ptr<berth_tensor>, 4>;
 
 // The inputs' buffers on `device`. Those that it cannot reach are copied there.
-Buffers InputsOn(const berth_device& device, berth_tensor* const* inputs, size_t count);
+Buffers InputsOn(Device& device, berth_tensor* const* inputs, size_t count);
 
 // Throws unless the caller has room for just the `expected` outputs of `callee`.
 void CheckOutputCount(std::string_view callee, size_t expected, size_t given);

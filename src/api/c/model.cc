@@ -4,6 +4,7 @@
 
 #include "api/c/call.h"
 #include "api/c/dtypes.h"
+#include "api/device_group.h"
 #include "api/session.h"
 
 using namespace berth;     // NOLINT(google-build-using-namespace): the C functions cannot be inside it.
@@ -35,12 +36,16 @@ SessionOptions ToSessionOptions(const berth_model_options& options) {
           .flush_subnormals = options.flush_subnormals};
 }
 
+std::unique_ptr<DeviceGroup> GroupOf(const Devices& devices) {
+  return devices.size() == 1 ? nullptr : std::make_unique<DeviceGroup>(AddressesOf(devices));
+}
+
 // The caller may write to a result, so it must not be the memory of a variable, an input or another result.
 // It is also a plain tensor, where the model's type may be a quantized one.
 void MakeIndependent(Buffer& result, Device& device) {
   result.type = Type(result.type.element(), result.type.dims());
-  const bool is_independent = result.memory.use_count() == 1 && result.memory->is_owned();
-  if (!is_independent || result.device != &device) result = CopyBetweenDevices(result, device);
+  const bool is_independent = result.device == &device && result.memory.use_count() == 1 && result.memory->is_owned();
+  if (!is_independent) result = CopyBetweenDevices(result, device);
 }
 
 template <typename T>
@@ -51,8 +56,10 @@ const T* At(const std::vector<T>& items, size_t index) {
 }  // namespace
 
 struct berth_model {
-  berth_model(const berth_device& home, std::string_view path, const SessionOptions& options)
-      : device(home.Share()), session(path, home.device, options) {
+  berth_model(const berth_device& home, std::string_view path, const berth_model_options& options)
+      : device(home.Share()),
+        group(options.follows_placement ? GroupOf(home.owner.devices) : nullptr),
+        session(path, group != nullptr ? *group : home.device, ToSessionOptions(options)) {
     for (const Signature& signature : session.signatures()) {
       signatures.push_back({this, &signature, Specs(signature.inputs), Specs(signature.outputs)});
     }
@@ -60,6 +67,7 @@ struct berth_model {
   }
 
   SharedDevice device;
+  std::unique_ptr<DeviceGroup> group;  // Null if the model runs on `device` alone.
   Session session;
   std::vector<berth_signature> signatures;
   std::vector<berth_error> warnings;
@@ -69,8 +77,7 @@ berth_error* berth_model_load(const berth_device* device, const char* path, cons
                               berth_model** model) {
   return Guard([&] {
     berth_model*& result = Required(model, "model");
-    result =
-        new berth_model(Required(device, "device"), RequiredText(path, "path"), ToSessionOptions(ReadOptions(options)));
+    result = new berth_model(Required(device, "device"), RequiredText(path, "path"), ReadOptions(options));
   });
 }
 
@@ -126,7 +133,7 @@ berth_error* berth_signature_run(const berth_signature* signature, berth_tensor*
     const std::span room = RequiredArray(outputs, output_count, "outputs");
     CheckOutputCount(signature->signature->name, signature->outputs.size(), output_count);
     std::vector<Buffer> results =
-        model.session.Run(*signature->signature, InputsOn(*model.device, inputs, input_count));
+        model.session.Run(*signature->signature, InputsOn(model.session.device(), inputs, input_count));
 
     // The variables have changed by now, so it is too late to stop.
     const Cancellation never;

@@ -187,7 +187,7 @@ berth_error* berth_op_run(const berth_op* op, berth_tensor* const* inputs, size_
                           size_t output_count, const berth_cancellation* cancellation) {
   return GuardCancellable(cancellation, [&] {
     const std::span room = RequiredArray(outputs, output_count, "outputs");
-    const Buffers buffers = InputsOn(*Required(op, "op").device, inputs, input_count);
+    const Buffers buffers = InputsOn(Required(op, "op").device->device, inputs, input_count);
     HandOver(Run(*op, buffers, output_count, cancellation), room);
   });
 }
