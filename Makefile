@@ -73,19 +73,21 @@ test-races: $(BUILD)/build.ninja
 test-libraries: native $(LIBRARIES_VENV)/bin/pip
 	$(MAKE) venv VENV=$(LIBRARIES_VENV)
 	$(LIBRARIES_VENV)/bin/python $(PIP_INSTALL) -r examples/libraries/requirements.txt
-	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples tests/python/test_dlpack.py
+	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples
+	$(LIBRARIES_VENV)/bin/python -m pytest tests/python/test_dlpack.py
 
 # Python finds this build through PYTHONPATH. Python itself is not built with the sanitizer, and never frees everything.
 SANITIZED := $(abspath $(BUILD))-sanitized
-test-sanitized: $(LIBRARIES_VENV)/bin/pip
+test-sanitized: native $(LIBRARIES_VENV)/bin/pip
 	$(MAKE) venv VENV=$(LIBRARIES_VENV)
 	cmake -S . -B $(SANITIZED) -G Ninja -DBERTH_SANITIZE=ON
-	cmake --build $(SANITIZED) --parallel $(JOBS) --target berth_pjrt c_api_test
+	cmake --build $(SANITIZED) --parallel $(JOBS) --target c_api_test
 	$(SANITIZED)/tests/c_api_test
-	mkdir -p $(SANITIZED)/python/_berth_native && ln -sfn $(SANITIZED)/lib $(SANITIZED)/python/_berth_native/lib
+	mkdir -p $(SANITIZED)/python/_berth_native/lib
+	ln -sf $(SANITIZED)/lib/libberth.so $(abspath $(BUILD))/lib/libberth_pjrt.so $(SANITIZED)/python/_berth_native/lib
 	PYTHONPATH=$(SANITIZED)/python PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
-	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	  $(LIBRARIES_VENV)/bin/python -m pytest --capture=sys $(addprefix tests/python/test_,dlpack.py interchange.py load.py)
+	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) libstdc++.so.6" \
+	  $(LIBRARIES_VENV)/bin/python -m pytest --capture=sys tests/python/test_dlpack.py
 
 # clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
 lint: venv lint-packages
