@@ -5,8 +5,9 @@ berth_library(api
   USES berth_cpu berth_device berth_runtime)
 
 berth_library(session
-  SOURCES session.cc session/stablehlo_model.cc
-  USES berth_api berth_import absl::strings)
+  SOURCES session.cc session/graph_program.cc session/stablehlo_model.cc session/summary_log.cc
+    session/tensorflow_model.cc
+  USES berth_api berth_import berth_tensorflow absl::strings)
 
 berth_library(eager
   SOURCES eager/op_cache.cc eager/op_module.cc

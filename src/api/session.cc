@@ -6,6 +6,7 @@
 
 #include "api/session/model.h"
 #include "import/model.h"
+#include "import/tensorflow/files/saved_model.h"
 #include "ir/dims.h"
 
 namespace berth {
@@ -16,6 +17,29 @@ std::string ListNames(std::span<const Named> items) {
   std::vector<std::string_view> names;
   for (const Named& item : items) names.push_back(item.name);
   return fmt::format("{}", fmt::join(names, ", "));
+}
+
+template <typename Read>
+std::unique_ptr<Session::Model> LoadGraph(const std::filesystem::path& path, Device& device,
+                                          const SessionOptions& options, Read read) try {
+  return LoadTensorflow(read(), device, options);
+} catch (const Error& error) {
+  throw WithoutControlCharacters(error).WithContext(path.native());
+}
+
+std::unique_ptr<Session::Model> Load(const std::filesystem::path& path, Device& device, const SessionOptions& options) {
+  std::error_code unreadable;
+  if (std::filesystem::is_directory(path, unreadable)) {
+    return LoadGraph(path, device, options, [&] { return tensorflow::ReadSavedModel(path); });
+  }
+  const auto file = std::make_shared<const MappedFile>(path);
+  if (tensorflow::LooksLikeSavedModel(file->text())) {
+    return LoadGraph(path, device, options, [&] { return tensorflow::ReadSavedModel(file, path.parent_path()); });
+  }
+  if (tensorflow::LooksLikeGraphDef(file->text())) {
+    return LoadGraph(path, device, options, [&] { return tensorflow::ReadFrozenGraph(file, options.signature); });
+  }
+  return LoadStablehlo(ReadModel(file->bytes(), path.native()), device, options);
 }
 
 }  // namespace
@@ -45,7 +69,7 @@ const Signature& FindSignature(std::span<const Signature> signatures, std::strin
 
 Session::Session(const std::filesystem::path& path, Device& device, const SessionOptions& options)
     : device_(device),
-      model_(LoadStablehlo(ReadModelFile(path), device, options)),
+      model_(Load(path, device, options)),
       default_signature_(&FindSignature(signatures(), options.signature)) {}
 
 Session::~Session() = default;
@@ -54,13 +78,16 @@ std::span<const Signature> Session::signatures() const { return model_->signatur
 std::span<const Error> Session::warnings() const { return model_->warnings; }
 
 const Signature& Session::signature(std::string_view name) const {
-  return name.empty() ? *default_signature_ : FindSignature(signatures(), name);
+  const Signature& found = name.empty() ? *default_signature_ : FindSignature(signatures(), name);
+  model_->Require(&found - signatures().data());
+  return found;
 }
 
 // Returns the signature's position.
 size_t Session::CheckCall(const Signature& signature, std::span<const Buffer> inputs) const {
   const auto own = std::ranges::find_if(signatures(), [&](const Signature& other) { return &other == &signature; });
   BERTH_CHECK(own != signatures().end());
+  model_->Require(own - signatures().begin());
   if (inputs.size() != signature.inputs.size()) {
     throw InvalidArgument("{} takes {} inputs, got {}", signature.name, signature.inputs.size(), inputs.size())
         .WithAdvice(fmt::format("Pass one array for each of: {}.", ListNames<TensorSpec>(signature.inputs)));

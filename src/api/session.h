@@ -32,11 +32,15 @@ struct Signature {
 };
 
 struct SessionOptions {
-  // The default signature. If empty, it is "serving_default", or else the first by name.
+  // The default signature. If empty, it is "serving_default", or else the first by name. A frozen graph has none of
+  // its own, so for one this lists the nodes to compute, with commas between them.
   std::string signature;
   // Where a model's summaries go, as event files. If empty they are dropped, with a warning.
   std::filesystem::path log_folder;
+  // TensorFlow's models always do, as they do in TensorFlow.
   bool flush_subnormals = false;
+  // Runs all of the model on the session's device, wherever the model itself places its work.
+  bool remaps_devices = false;
 };
 
 // Any number of threads may use one session at once. A call sees the variables as some earlier call left them, calls
@@ -53,7 +57,7 @@ class Session {
   Device& device() const { return device_; }
   // Sorted by name. They live as long as the session.
   std::span<const Signature> signatures() const;
-  // The default one if `name` is empty. Throws an error that lists the signatures if there is no such one.
+  // The default one if `name` is empty. Throws if there is no such signature, or if it cannot be run.
   const Signature& signature(std::string_view name = {}) const;
   // What the user should know about how the model was loaded, such as that a device it names is absent.
   std::span<const Error> warnings() const;

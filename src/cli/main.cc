@@ -22,11 +22,15 @@ CLI::Option* AddDeviceOption(CLI::App& command, std::string& device) {
 
 CLI::App& AddModelCommand(CLI::App& app, const std::string& name, const std::string& summary, ModelOptions& options) {
   CLI::App& command = *app.add_subcommand(name, summary);
-  command.add_option("MODEL", options.model, "StableHLO text or bytecode, or a jax.export file")
-      ->type_name("FILE")
+  command.add_option("MODEL", options.model, "StableHLO, a jax.export file, a SavedModel folder or a frozen graph")
+      ->type_name("PATH")
       ->required();
   command.add_option("-i,--input", options.inputs, "The arguments: .npy in order, .npz and .safetensors by name")
       ->type_name("FILE");
+  command.add_option("--signature", options.signature, "A signature of a SavedModel, or nodes of a frozen graph")
+      ->type_name("NAME");
+  command.add_option("--logdir", options.log_folder, "Where the model's summaries go, for TensorBoard")
+      ->type_name("FOLDER");
   CLI::Option* device = AddDeviceOption(command, options.device);
   command.add_option("--devices", options.devices, "The devices to spread the model over, in order; by default all")
       ->type_name("NAME,...")
@@ -66,7 +70,7 @@ Error UsageError(const CLI::App& app, const CLI::ParseError& error) {
 void Report(const Error& error) { std::fprintf(stderr, "berth: %s\n", error.what()); }
 
 ExitStatus Main(int argc, char** argv) {
-  CLI::App app("Runs StableHLO models on this machine's devices.", "berth");
+  CLI::App app("Runs StableHLO and TensorFlow models on this machine's devices.", "berth");
   app.set_version_flag("--version", "berth " BERTH_VERSION);
   app.require_subcommand(1);
 

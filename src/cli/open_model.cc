@@ -23,7 +23,8 @@ OpenModel::OpenModel(const ModelOptions& options, bool wants_placement)
       session(options.model, device,
               {.signature = options.signature,
                .log_folder = options.log_folder,
-               .flush_subnormals = options.flush_subnormals}),
+               .flush_subnormals = options.flush_subnormals,
+               .remaps_devices = !options.device.empty()}),
       signature(session.signature()) {
   for (const Error& warning : session.warnings()) std::fprintf(stderr, "berth: warning: %s\n", warning.what());
 }

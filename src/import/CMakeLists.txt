@@ -12,3 +12,4 @@ berth_library(import
 target_include_directories(berth_import SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
 
 add_subdirectory(tensor_files)
+add_subdirectory(tensorflow)

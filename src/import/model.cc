@@ -12,12 +12,14 @@
 namespace berth {
 namespace {
 
-// Messages quote names from the input. In a damaged file those can hold anything, and a zero byte would end what().
-Error WithoutControlCharacters(const Error& error) {
-  std::string summary = error.summary();
-  std::ranges::replace_if(
-      summary, [](unsigned char c) { return c < ' '; }, '?');
-  return Error(error.code(), std::move(summary)).WithAdvice(error.advice());
+// Formats that people may take for a SavedModel. They are known by a few bytes at the front.
+void RefuseOtherFormats(std::string_view bytes) {
+  constexpr std::string_view kExport = "Load it in Keras, and call model.export(folder).";
+  if (bytes.starts_with("PK\3\4")) throw Unimplemented("this is a zip archive, such as a .keras file").WithAdvice(std::string(kExport));
+  if (bytes.starts_with("\x89HDF")) throw Unimplemented("this is an HDF5 file").WithAdvice(std::string(kExport));
+  if (bytes.substr(0, 8).ends_with("TFL3")) {
+    throw Unimplemented("this is a TensorFlow Lite file").WithAdvice("Use the SavedModel that it was converted from.");
+  }
 }
 
 Module Verified(Module module) {
@@ -27,14 +29,23 @@ Module Verified(Module module) {
 
 }  // namespace
 
+Error WithoutControlCharacters(const Error& error) {
+  std::string summary = error.summary();
+  std::ranges::replace_if(
+      summary, [](unsigned char c) { return c < ' '; }, '?');
+  return Error(error.code(), std::move(summary)).WithAdvice(error.advice());
+}
+
 Module ReadModel(std::span<const std::byte> bytes, std::string_view name) {
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   try {
+    RefuseOtherFormats(text);
     if (bytecode::IsBytecode(bytes)) return Verified(bytecode::ReadModule(bytes));
     if (LooksLikeJaxExport(bytes)) return Verified(ReadJaxExport(bytes));
   } catch (const Error& error) {
     throw WithoutControlCharacters(error).WithContext(name);
   }
-  return ReadModelText({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, name);
+  return ReadModelText(text, name);
 }
 
 Module ReadModelFile(const std::filesystem::path& path) {

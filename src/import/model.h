@@ -1,4 +1,4 @@
-// Reads a program in any of the formats that Berth accepts.
+// Reads a StableHLO program in any of its formats. TensorFlow's models are read by tensorflow/.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "ir/ir.h"
 
 namespace berth {
@@ -18,6 +19,9 @@ Module ReadModelFile(const std::filesystem::path& path);
 
 // Likewise for text alone, whose lines are numbered from `first_line`.
 Module ReadModelText(std::string_view text, std::string_view name, int first_line = 1);
+
+// Messages quote names from the input. In a damaged file those can hold anything, and a zero byte would end what().
+Error WithoutControlCharacters(const Error& error);
 
 struct TextPart {
   std::string_view text;

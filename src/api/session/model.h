@@ -5,11 +5,17 @@
 
 namespace berth {
 
+namespace tensorflow {
+struct SavedModel;
+}
+
 class Session::Model {
  public:
   virtual ~Model() = default;
 
-  // `signature` is a position in `signatures`, and the inputs have been checked against it.
+  // `signature` is a position in `signatures`. This throws if the model cannot run it.
+  virtual void Require(size_t /*signature*/) {}
+  // The inputs have been checked against the signature.
   virtual std::vector<Buffer> Run(size_t signature, std::span<const Buffer> inputs, Trace* trace) = 0;
   virtual ProgramSummary Prepare(size_t signature, std::span<const Buffer> inputs) = 0;
 
@@ -23,5 +29,7 @@ const Signature& FindSignature(std::span<const Signature> signatures, std::strin
 
 // StableHLO text or bytecode, or a jax.export file.
 std::unique_ptr<Session::Model> LoadStablehlo(Module module, Device& device, const SessionOptions& options);
+std::unique_ptr<Session::Model> LoadTensorflow(std::unique_ptr<tensorflow::SavedModel> model, Device& device,
+                                               const SessionOptions& options);
 
 }  // namespace berth
