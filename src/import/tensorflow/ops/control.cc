@@ -107,7 +107,7 @@ constexpr OpRow kOps[] = {
     // The translator runs the loops that these form.
     {"Enter Exit LoopCond NextIteration", [](const Call& call) { return call.items(); }},
     // Berth never prints, so the strings that only go into messages need no value.
-    {"AsString StringFormat StringJoin", [](const Call& /*call*/) { return Items{Strings()}; }},
+    {"StringFormat StringJoin", [](const Call& /*call*/) { return Items{Strings()}; }},
     {"Print",                          [](const Call& call) { return call[0]; }},
     {"CloseSummaryWriter ControlTrigger DisableCopyOnRead FlushSummaryWriter NoOp PrintV2 TensorArrayCloseV3",
                                        [](const Call& /*call*/) {}},

@@ -30,6 +30,7 @@ using OpRows = std::span<const OpRow>;
 OpRows ArrayOps();
 OpRows ControlOps();
 OpRows ConvolutionOps();
+OpRows HashingOps();
 OpRows ImageOps();
 OpRows IndexingOps();
 OpRows LinearAlgebraOps();

@@ -22,13 +22,17 @@ Error WrongKind(std::string_view wanted, const Item& item) {
 }
 
 bool AreAlike(Absent /*a*/, Absent /*b*/) { return true; }
-bool AreAlike(const Strings& a, const Strings& b) { return a == b; }
 bool AreAlike(const Resource& a, const Resource& b) { return a == b; }
 
 bool AreAlike(Tensor a, Tensor b) {
   if (a.value() == b.value()) return true;
   if (!IsConstant(a) || !IsConstant(b) || a.type() != b.type() || a.count() > kMaxComparedElements) return false;
   return a.emitter().Known(a) == b.emitter().Known(b);
+}
+
+bool AreAlike(const Strings& a, const Strings& b) {
+  if (a.spelled || b.spelled) return a.spelled && b.spelled && AreAlike(*a.spelled, *b.spelled);
+  return a.dims == b.dims && a.values == b.values;
 }
 
 bool AreAlike(const std::shared_ptr<const List>& a, const std::shared_ptr<const List>& b) {

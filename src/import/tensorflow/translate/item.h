@@ -19,8 +19,7 @@ struct Absent {};
 struct Strings {
   Dims dims;
   std::optional<std::vector<std::string>> values;
-
-  bool operator==(const Strings&) const = default;
+  std::optional<Tensor> spelled;  // The integers that they are the decimal spellings of, if that is what they are.
 };
 
 // A variable, a table or a summary writer.
