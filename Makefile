@@ -6,6 +6,7 @@
 #   make test       the C++ and Python tests
 #   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`; and the
 #                   examples that use other libraries, which `make test-libraries` runs alone
+#   make test-tensorflow SavedModels beside TensorFlow; part of test-full
 #   make test-sanitized  the C API, and its exchange of arrays with NumPy, PyTorch and JAX, under AddressSanitizer
 #   make test-races the runtime's tests under ThreadSanitizer, which test-full includes
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
@@ -14,8 +15,10 @@
 
 BUILD ?= build
 VENV ?= .venv
+REQUIREMENTS ?= requirements-dev.txt
 NEWEST_VENV ?= .venv-newest
 LIBRARIES_VENV ?= .venv-libraries
+TENSORFLOW_VENV ?= .venv-tensorflow
 NEWEST_JAX ?= 0.12.2
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
@@ -34,7 +37,7 @@ FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c example
 # Some Python tests run a program that is built with the C++ tests.
 export BERTH_BUILD_DIR := $(abspath $(BUILD))
 
-.PHONY: all install demo test test-full test-libraries test-races test-sanitized lint format bench bench-peers clean packages lint-packages native test-programs venv
+.PHONY: all install demo test test-full test-libraries test-races test-sanitized test-tensorflow lint format bench bench-peers clean packages lint-packages native test-programs venv
 
 all: native venv
 
@@ -59,7 +62,7 @@ test: test-programs venv
 	$(PYTHON) -m pytest
 	$(PYTHON) -m pytest tests/sharding
 
-test-full: test-races test-libraries test-programs $(NEWEST_VENV)/bin/pip
+test-full: test-races test-libraries test-tensorflow test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
 	$(NEWEST_VENV)/bin/python -m pytest
@@ -75,6 +78,12 @@ test-libraries: native $(LIBRARIES_VENV)/bin/pip
 	$(LIBRARIES_VENV)/bin/python $(PIP_INSTALL) -r examples/libraries/requirements.txt
 	$(LIBRARIES_VENV)/bin/python -m pytest tests/examples
 	$(LIBRARIES_VENV)/bin/python -m pytest tests/python/test_dlpack.py
+
+# tf-keras asks for the package `tensorflow`, which is tensorflow-cpu with a gigabyte of GPU kernels.
+test-tensorflow: native
+	$(MAKE) venv VENV=$(TENSORFLOW_VENV) REQUIREMENTS=tests/tensorflow/requirements.txt
+	$(TENSORFLOW_VENV)/bin/python $(PIP_INSTALL) --no-deps tf-keras==2.19.0
+	$(TENSORFLOW_VENV)/bin/python -m pytest tests/tensorflow
 
 # Python finds this build through PYTHONPATH. Python itself is not built with the sanitizer, and never frees everything.
 SANITIZED := $(abspath $(BUILD))-sanitized
@@ -104,7 +113,7 @@ format: venv lint-packages
 	$(VENV)/bin/ruff format
 
 clean:
-	rm -rf $(BUILD) $(SANITIZED) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) .venv-peers
+	rm -rf $(BUILD) $(SANITIZED) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) $(TENSORFLOW_VENV) .venv-peers
 
 packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES)
@@ -125,9 +134,9 @@ test-programs: native
 venv: $(VENV)/installed
 	@ln -sfn $(abspath $(BUILD)) "$$($(PYTHON) -c 'import site; print(site.getsitepackages()[0])')/_berth_native"
 
-$(VENV)/installed: pyproject.toml requirements-dev.txt tests/python/requirements.txt | packages
+$(VENV)/installed: pyproject.toml $(REQUIREMENTS) tests/python/requirements.txt | packages
 	test -x $(PYTHON) || python3 -m venv $(VENV)
-	$(PYTHON) $(PIP_INSTALL) -r requirements-dev.txt
+	$(PYTHON) $(PIP_INSTALL) -r $(REQUIREMENTS)
 	$(PYTHON) $(PIP_INSTALL) --editable . --config-settings wheel.cmake=false
 	touch $@
 

@@ -15,7 +15,8 @@ namespace {
 // Formats that people may take for a SavedModel. They are known by a few bytes at the front.
 void RefuseOtherFormats(std::string_view bytes) {
   constexpr std::string_view kExport = "Load it in Keras, and call model.export(folder).";
-  if (bytes.starts_with("PK\3\4")) throw Unimplemented("this is a zip archive, such as a .keras file").WithAdvice(std::string(kExport));
+  if (bytes.starts_with("PK\3\4"))
+    throw Unimplemented("this is a zip archive, such as a .keras file").WithAdvice(std::string(kExport));
   if (bytes.starts_with("\x89HDF")) throw Unimplemented("this is an HDF5 file").WithAdvice(std::string(kExport));
   if (bytes.substr(0, 8).ends_with("TFL3")) {
     throw Unimplemented("this is a TensorFlow Lite file").WithAdvice("Use the SavedModel that it was converted from.");

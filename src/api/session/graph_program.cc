@@ -29,7 +29,8 @@ Guard Observe(std::shared_ptr<const BoundProgram> program, const GraphCall& call
 
 class CallEnvironment final : public tensorflow::Environment {
  public:
-  CallEnvironment(GraphContext& context, const GraphCall& call, std::vector<Guard>& seen, std::filesystem::path checkpoint)
+  CallEnvironment(GraphContext& context, const GraphCall& call, std::vector<Guard>& seen,
+                  std::filesystem::path checkpoint)
       : context_(context), call_(call), seen_(seen), checkpoint_prefix_(std::move(checkpoint)) {}
 
   std::optional<Type> VariableType(const std::string& name) override {
@@ -49,7 +50,8 @@ class CallEnvironment final : public tensorflow::Environment {
       if (const Literal* folded = LiteralOf(lowered.body.results.front())) return *folded;
     }
     const auto is_fixed = [](const Source& source) { return std::holds_alternative<HostTensor>(source); };
-    if (std::ranges::all_of(sources, is_fixed)) return ToLiteral(BoundProgram(context_, module, sources).Run(call_).front());
+    if (std::ranges::all_of(sources, is_fixed))
+      return ToLiteral(BoundProgram(context_, module, sources).Run(call_).front());
     if (guard_count_ == seen_.size()) {
       seen_.push_back(Observe(std::make_shared<const BoundProgram>(context_, module, sources), call_));
     }

@@ -45,7 +45,8 @@ class OpenLogs {
 
  private:
   OpenLogs() {
-    RegisterHostFunction(std::string(tensorflow::kWriteSummaryCall), [this](const HostCallSite& site) { return Bind(site); });
+    RegisterHostFunction(std::string(tensorflow::kWriteSummaryCall),
+                         [this](const HostCallSite& site) { return Bind(site); });
   }
 
   // A log outlives the programs of its model.
@@ -63,7 +64,8 @@ class OpenLogs {
     if (config.Find("metadata") == nullptr) return tensorflow::ScalarSummary(config.String("tag"), Load<float>(value));
     const Type& type = site.operand_types.back();
     const std::string_view content(reinterpret_cast<const char*>(value), type.byte_size());
-    const std::string tensor = config.Find("tensor") != nullptr ? config.String("tensor") : tensorflow::EncodeTensor(type, content);
+    const std::string tensor =
+        config.Find("tensor") != nullptr ? config.String("tensor") : tensorflow::EncodeTensor(type, content);
     return tensorflow::TensorSummary(config.String("tag"), tensor, config.String("metadata"));
   }
 

@@ -31,7 +31,7 @@ class SummaryLog {
   std::filesystem::path folder_;
   int64_t id_;
   std::mutex mutex_;
-  std::map<std::string, std::string> subfolders_;                          // By writer.
+  std::map<std::string, std::string> subfolders_;                        // By writer.
   std::map<std::string, std::unique_ptr<tensorflow::EventFile>> files_;  // By subfolder.
 };
 

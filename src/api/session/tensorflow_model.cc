@@ -37,8 +37,8 @@ class TensorflowModel final : public Session::Model {
     const size_t chosen = &FindSignature(signatures, options.signature) - signatures.data();
     Require(chosen);
     AddWarnings(entries_[chosen].survey, options);
-    RunAtLoad(model_->restore, model_->checkpoint);
-    RunAtLoad(model_->initialize, {});
+    if (model_->restore) RunAtLoad(tensorflow::TranslateRestoring, model_->checkpoint);
+    if (model_->initialize) RunAtLoad(tensorflow::TranslateInitializing, {});
     model_->file->Release();
   }
 
@@ -94,14 +94,12 @@ class TensorflowModel final : public Session::Model {
                            .WithAdvice("Name the device to run all of it on, such as with --device."));
   }
 
-  void RunAtLoad(const std::optional<tensorflow::Endpoint>& node, const std::filesystem::path& checkpoint) {
-    if (!node) return;
+  void RunAtLoad(tensorflow::Translation (*step)(const SavedModel&, tensorflow::Environment&),
+                 const std::filesystem::path& checkpoint) {
     const std::shared_ptr<const Variables> variables = CurrentVariables();
     const GraphCall call{{}, *variables};
     std::vector<Guard> seen;
-    const auto translate = [&](tensorflow::Environment& environment) {
-      return TranslateEffects(*model_, *node, environment);
-    };
+    const auto translate = [&](tensorflow::Environment& environment) { return step(*model_, environment); };
     RunAndCommit(GraphProgram(context_, call, seen, translate, checkpoint), call, nullptr);
   }
 

@@ -12,8 +12,10 @@ namespace berth::tensorflow {
 namespace {
 
 // Berth has none of these, so that a graph cannot reach a file.
-constexpr std::string_view kFileOps[] = {"ImmutableConst", "InitializeTableFromTextFileV2", "MatchingFiles",
-                                         "MergeV2Checkpoints", "ReadFile", "RestoreV2", "SaveV2", "WriteFile"};
+constexpr std::string_view kFileOps[] = {"ImmutableConst", "InitializeTableFromTextFileV2",
+                                         "MatchingFiles",  "MergeV2Checkpoints",
+                                         "ReadFile",       "RestoreV2",
+                                         "SaveV2",         "WriteFile"};
 
 class Surveyor {
  public:
@@ -43,9 +45,9 @@ class Surveyor {
 
   Survey Finish(const std::string& signature) {
     if (lacking_.empty()) return std::move(survey_);
-    survey_.refusal = Unimplemented("the signature {} needs what Berth does not support: {}", signature,
-                                    fmt::join(lacking_, ", "))
-                          .WithAdvice("Export the model without these, and do that part of the work before or after it.");
+    survey_.refusal =
+        Unimplemented("the signature {} needs what Berth does not support: {}", signature, fmt::join(lacking_, ", "))
+            .WithAdvice("Export the model without these, and do that part of the work before or after it.");
     return std::move(survey_);
   }
 
@@ -102,7 +104,8 @@ std::vector<Endpoint> EndpointsOf(const std::vector<Port>& ports) {
   return endpoints;
 }
 
-Tensors RunGraph(Translator& translator, const Graph& graph, std::span<const Endpoint> wanted, Translator::Feeds feeds) {
+Tensors RunGraph(Translator& translator, const Graph& graph, std::span<const Endpoint> wanted,
+                 Translator::Feeds feeds) {
   const auto located = [&](const Error& error) {
     return translator.node() == nullptr ? error : error.WithContext(Describe(*translator.node()));
   };
@@ -110,7 +113,8 @@ Tensors RunGraph(Translator& translator, const Graph& graph, std::span<const End
     Tensors results;
     for (const Item& item : translator.Run(graph, wanted, std::move(feeds))) {
       const auto* resource = std::get_if<Resource>(&item);
-      results.push_back(AsTensor(resource != nullptr && resource->is_reference ? translator.Read(resource->name) : item));
+      results.push_back(
+          AsTensor(resource != nullptr && resource->is_reference ? translator.Read(resource->name) : item));
     }
     return results;
   } catch (const NotStatic& failure) {
@@ -118,7 +122,36 @@ Tensors RunGraph(Translator& translator, const Graph& graph, std::span<const End
   } catch (const Error& error) {
     throw located(error);
   } catch (const std::out_of_range&) {
-    throw located(InvalidArgument("an attribute or an input has too few elements").WithAdvice("Export the model again."));
+    throw located(
+        InvalidArgument("an attribute or an input has too few elements").WithAdvice("Export the model again."));
+  }
+}
+
+// Pairs of nodes: a variable, and then another whose value it was made from.
+std::vector<Endpoint> CopiedVariables(const Graph& graph) {
+  const auto input = [&](const Node& node, size_t index) -> const Node& {
+    return graph.nodes()[node.inputs[index].node];
+  };
+  std::vector<Endpoint> pairs;
+  for (const Node& node : graph.nodes()) {
+    if (node.op != "AssignVariableOp" || node.inputs.size() != 2 || input(node, 0).op != "VarHandleOp") continue;
+    const Node& read = input(node, 1);
+    if (read.op != "ReadVariableOp" || read.inputs.size() != 1 || input(read, 0).op != "VarHandleOp") continue;
+    pairs.insert(pairs.end(), {Endpoint{node.inputs[0].node, 0}, Endpoint{read.inputs[0].node, 0}});
+  }
+  return pairs;
+}
+
+// Given a Keras 3 model, tf.saved_model.save writes a graph that restores a copy of each variable, and signatures that
+// use the originals. TensorFlow's Python loader takes the two for one, so Berth does too.
+void RestoreOriginals(Translator& translator, const Graph& graph) {
+  const Items handles = translator.Run(graph, CopiedVariables(graph), {});
+  Translator::State& state = translator.state();
+  for (size_t i = 0; i < handles.size(); i += 2) {
+    const auto* copy = std::get_if<Resource>(&handles[i]);
+    const auto* original = std::get_if<Resource>(&handles[i + 1]);
+    if (copy == nullptr || original == nullptr || !state.contains(copy->name)) continue;
+    state.try_emplace(original->name, state.at(copy->name));
   }
 }
 
@@ -172,9 +205,16 @@ Translation TranslateSignature(const SavedModel& model, const SignatureDef& sign
   return translation;
 }
 
-Translation TranslateEffects(const SavedModel& model, Endpoint node, Environment& environment) {
+Translation TranslateRestoring(const SavedModel& model, Environment& environment) {
   Translator translator(model.library, model.file, environment);
-  return Finish(translator, RunGraph(translator, model.graph, {&node, 1}, {}));
+  RunGraph(translator, model.graph, {&*model.restore, 1}, {});
+  RestoreOriginals(translator, model.graph);
+  return Finish(translator, {});
+}
+
+Translation TranslateInitializing(const SavedModel& model, Environment& environment) {
+  Translator translator(model.library, model.file, environment);
+  return Finish(translator, RunGraph(translator, model.graph, {&*model.initialize, 1}, {}));
 }
 
 }  // namespace berth::tensorflow

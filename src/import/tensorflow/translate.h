@@ -34,7 +34,8 @@ struct Translation {
 
 Translation TranslateSignature(const SavedModel& model, const SignatureDef& signature, std::span<const Type> inputs,
                                Environment& environment);
-// For the model's `restore` and `initialize`.
-Translation TranslateEffects(const SavedModel& model, Endpoint node, Environment& environment);
+// For a model that has `restore`, and for one that has `initialize`.
+Translation TranslateRestoring(const SavedModel& model, Environment& environment);
+Translation TranslateInitializing(const SavedModel& model, Environment& environment);
 
 }  // namespace berth::tensorflow

@@ -39,8 +39,8 @@ Error WriteError(int error_number, const std::filesystem::path& path) {
 
 // TensorBoard looks for "tfevents" in a name, and reads a folder's files in the order of their names.
 EventFile::EventFile(const std::filesystem::path& folder)
-    : path_(folder / fmt::format("events.out.tfevents.{:.6f}.berth.{:08x}.v2", SecondsSinceEpoch(),
-                                 std::random_device()())) {
+    : path_(folder /
+            fmt::format("events.out.tfevents.{:.6f}.berth.{:08x}.v2", SecondsSinceEpoch(), std::random_device()())) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
   if (failure) throw WriteError(failure.value(), folder);

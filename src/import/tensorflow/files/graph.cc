@@ -153,7 +153,8 @@ std::vector<std::string_view> Node::AllFunctions() const {
 void Graph::AddNodes(const std::vector<std::string_view>& messages) {
   nodes_.reserve(nodes_.size() + messages.size());
   positions_.reserve(nodes_.capacity());
-  for (const std::string_view message : messages) nodes_.push_back({.name = FindField(message, kName), .message = message});
+  for (const std::string_view message : messages)
+    nodes_.push_back({.name = FindField(message, kName), .message = message});
   for (int i = 0; i < std::ssize(nodes_); ++i) positions_[nodes_[i].name] = i;
 
   for (Node& node : nodes_) {
@@ -205,7 +206,8 @@ Endpoint Graph::Find(std::string_view name) const {
     is_valid = is_valid && status == std::errc() && end == name.end() && endpoint.index >= 0;
     if (last_colon > first_colon) endpoint.group = name.substr(first_colon + 1, last_colon - first_colon - 1);
   }
-  if (!is_valid) throw NotFound("the graph has no node {}", name).WithAdvice("Check the name, or export the model again.");
+  if (!is_valid)
+    throw NotFound("the graph has no node {}", name).WithAdvice("Check the name, or export the model again.");
   endpoint.node = position->second;
   if (is_control) endpoint.index = Endpoint::kControl;
   return endpoint;

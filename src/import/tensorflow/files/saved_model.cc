@@ -79,9 +79,9 @@ std::optional<Endpoint> NodeToRun(const Graph& graph, std::string_view name) {
 
 // A GraphDef does not list the types of results, but an op's attributes nearly always give them.
 DataType ResultType(const Node& node) {
-  constexpr std::string_view kTests[] = {"All",      "Any",          "Equal",      "Greater",    "GreaterEqual",
-                                         "IsFinite", "IsInf",        "IsNan",      "Less",       "LessEqual",
-                                         "NotEqual", "LogicalAnd",   "LogicalNot", "LogicalOr"};
+  constexpr std::string_view kTests[] = {"All",      "Any",        "Equal",      "Greater",  "GreaterEqual",
+                                         "IsFinite", "IsInf",      "IsNan",      "Less",     "LessEqual",
+                                         "NotEqual", "LogicalAnd", "LogicalNot", "LogicalOr"};
   if (std::ranges::count(kTests, node.op) != 0) return kBoolType;
   if (node.op == "ArgMax" || node.op == "ArgMin") return node.TypeNumber("output_type", DataType::kInt64);
   for (const std::string_view attribute : {"DstT", "out_type", "dtype", "Tparams", "T"}) {

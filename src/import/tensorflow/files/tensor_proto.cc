@@ -37,11 +37,10 @@ struct NumericRow {
   TensorField list;  // Where a tensor that has no content lists its elements.
 };
 constexpr NumericRow kNumericTypes[] = {
-    {1, kF32, kFloats},       {2, kF64, kDoubles},         {3, kI32, kSmallIntegers},
-    {4, kU8, kSmallIntegers}, {5, kI16, kSmallIntegers},   {6, kI8, kSmallIntegers},
-    {8, kC64, kComplexFloats}, {9, kI64, kLongs},          {10, kBool, kBools},
-    {14, kBF16, kHalves},     {17, kU16, kSmallIntegers},  {18, kC128, kComplexDoubles},
-    {19, kF16, kHalves},      {22, kU32, kUnsignedInts},   {23, kU64, kUnsignedLongs},
+    {1, kF32, kFloats},        {2, kF64, kDoubles},       {3, kI32, kSmallIntegers},  {4, kU8, kSmallIntegers},
+    {5, kI16, kSmallIntegers}, {6, kI8, kSmallIntegers},  {8, kC64, kComplexFloats},  {9, kI64, kLongs},
+    {10, kBool, kBools},       {14, kBF16, kHalves},      {17, kU16, kSmallIntegers}, {18, kC128, kComplexDoubles},
+    {19, kF16, kHalves},       {22, kU32, kUnsignedInts}, {23, kU64, kUnsignedLongs},
 };
 // The type of a reference to a TensorFlow 1 variable is this much more than the variable's own.
 constexpr int64_t kReferenceOffset = 100;

@@ -93,6 +93,12 @@ Tensor InvertPermutation(const Call& call) {
 
 Tensor Join(const Tensors& parts, Tensor axis) { return Concatenate(parts, Axis(KnownInt(axis), parts.at(0).rank())); }
 
+Tensor JoinAlongLastInput(const Call& call) { return Join(call.Range(0, call.size() - 1), call[call.size() - 1]); }
+
+Tensor Pack(const Call& call) {
+  return Stack(call.Range(0, call.size()), Axis(call.node.Int("axis", 0), call[0].rank() + 1));
+}
+
 Items ConcatOffsets(const Call& call) {
   const Tensors shapes = call.Range(1, call.size());
   Dims offset(shapes.at(0).count(), 0);
@@ -161,7 +167,8 @@ Tensor Roll(const Call& call) {
     const int64_t size = x.dim(axis);
     const Tensor start = (size - At(Flatten(call[1]), 0, static_cast<int64_t>(i)) % size) % size;
     if (IsConstant(start)) {
-      x = Concatenate({Slice(x, axis, KnownInt(start), size - KnownInt(start)), Slice(x, axis, 0, KnownInt(start))}, axis);
+      x = Concatenate({Slice(x, axis, KnownInt(start), size - KnownInt(start)), Slice(x, axis, 0, KnownInt(start))},
+                      axis);
     } else {
       x = DynamicSlice(Concatenate({x, x}, axis), axis, start, size);
     }
@@ -322,6 +329,7 @@ constexpr OpRow kOps[] = {
     {"BroadcastArgs",         BroadcastShapes},
     {"BroadcastGradientArgs", BroadcastGradientAxes, "r0 r1"},
     {"ConcatOffset",          ConcatOffsets},
+    {"ConcatV2",              JoinAlongLastInput},
     {"DepthToSpace SpaceToDepth", BetweenSpaceAndDepth},
     {"Empty",                 Empty},
     {"EnsureShape",           EnsureShape},
@@ -329,6 +337,7 @@ constexpr OpRow kOps[] = {
     {"LinSpace",              LinearSpace},
     {"MirrorPad",             MirrorPad},
     {"MirrorPadGrad",         MirrorPadGradient},
+    {"Pack",                  Pack},
     {"Pad PadV2",             PadOp},
     {"Range",                 Range},
     {"Reshape",               ReshapeOp},
@@ -345,14 +354,10 @@ constexpr OpRow kOps[] = {
     {"Unpack",                Unpack},
     {"BroadcastTo",           [](const Call& call) { return BroadcastTo(call[0], KnownShape(call[1])); }},
     {"Concat",                [](const Call& call) { return Join(call.Range(1, call.size()), call[0]); }},
-    {"ConcatV2",              [](const Call& call) { return Join(call.Range(0, call.size() - 1), call[call.size() - 1]); }},
     {"ConjugateTranspose",    [](const Call& call) { return Conjugate(TransposeOp(call)); }},
     {"ExpandDims",            [](const Call& call) { return ExpandDims(call[0], KnownInt(call[1])); }},
     {"Fill",                  [](const Call& call) { return BroadcastTo(Reshape(call[1], {}), KnownShape(call[0])); }},
     {"OnesLike",              [](const Call& call) { return FullLike(call[0], 1); }},
-    {"Pack",                  [](const Call& call) {
-                                return Stack(call.Range(0, call.size()), Axis(call.node.Int("axis", 0), call[0].rank() + 1));
-                              }},
     {"Rank",                  [](const Call& call) { return Integer(call.emitter, kI32, call[0].rank()); }},
     {"ZerosLike",             [](const Call& call) { return Items{ZerosLike(call.ValueOf(0))}; }},
 };
@@ -380,7 +385,8 @@ Items SplitInto(Tensor x, int64_t axis, const Dims& sizes) {
     parts.emplace_back(Slice(x, axis, start, size));
     start += size;
   }
-  if (start != x.dim(axis)) throw InvalidArgument("parts of {} do not cover axis {} of {}", ToString(sizes), axis, x.type());
+  if (start != x.dim(axis))
+    throw InvalidArgument("parts of {} do not cover axis {} of {}", ToString(sizes), axis, x.type());
   return parts;
 }
 

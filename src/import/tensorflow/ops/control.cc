@@ -14,6 +14,8 @@ Items CallNamed(const Call& call, std::string_view attribute, const Items& argum
   return call.translator.CallFunction(call.node.Function(attribute), arguments);
 }
 
+Items CallFunction(const Call& call) { return CallNamed(call, call.node.Has("f") ? "f" : "function", call.ItemsFrom(0)); }
+
 Items While(const Call& call) {
   return Loop(
       call.translator, call.ItemsFrom(0), [&](const Items& carried) { return CallNamed(call, "cond", carried); },
@@ -25,8 +27,11 @@ Items Choose(const Call& call, Tensor index, const std::vector<std::string_view>
                 [&](int64_t branch) { return call.translator.CallFunction(branches[branch], call.ItemsFrom(1)); });
 }
 
+Items Case(const Call& call) { return Choose(call, call[0], call.node.Functions("branches")); }
+
 Items If(const Call& call) {
-  return Choose(call, Convert(Truth(call[0]), kI32), {call.node.Function("else_branch"), call.node.Function("then_branch")});
+  return Choose(call, Convert(Truth(call[0]), kI32),
+                {call.node.Function("else_branch"), call.node.Function("then_branch")});
 }
 
 // A conditional of TensorFlow 1 is always reduced to the branch that is taken.
@@ -58,7 +63,8 @@ void Assert(const Call& call) {
   std::vector<std::string> words;
   for (const Item& item : call.items()) {
     const auto* strings = std::get_if<Strings>(&item);
-    if (strings != nullptr && strings->values) words.insert(words.end(), strings->values->begin(), strings->values->end());
+    if (strings != nullptr && strings->values)
+      words.insert(words.end(), strings->values->begin(), strings->values->end());
   }
   call.Check(call[0], fmt::format("an assertion failed: {}", fmt::join(words, " ")));
 }
@@ -77,7 +83,8 @@ class Mailbox {
   Item Receive() {
     const Items items = waiting_.Loosen();
     if (items.empty()) {
-      throw FailedPrecondition("nothing in this call sends {}", name_).WithAdvice("Put the Send in the same signature.");
+      throw FailedPrecondition("nothing in this call sends {}", name_)
+          .WithAdvice("Put the Send in the same signature.");
     }
     translator_.Write(name_, waiting_.With(Items(items.begin() + 1, items.end())).ToItem());
     return items.front();
@@ -91,11 +98,11 @@ class Mailbox {
 
 // clang-format off
 constexpr OpRow kOps[] = {
-    {"If StatelessIf XlaIf",           If, "", true},
-    {"StatelessWhile While XlaWhile",  While, "", true},
-    {"Case StatelessCase",             [](const Call& call) { return Choose(call, call[0], call.node.Functions("branches")); }, "", true},
-    {"PartitionedCall StatefulPartitionedCall", [](const Call& call) { return CallNamed(call, "f", call.ItemsFrom(0)); }, "", true},
-    {"XlaLaunch XlaLaunchV2",          [](const Call& call) { return CallNamed(call, "function", call.ItemsFrom(0)); }, "", true},
+    {"Case StatelessCase",                      Case, "", true},
+    {"If StatelessIf XlaIf",                    If, "", true},
+    {"PartitionedCall StatefulPartitionedCall", CallFunction, "", true},
+    {"StatelessWhile While XlaWhile",           While, "", true},
+    {"XlaLaunch XlaLaunchV2",                   CallFunction, "", true},
 
     {"Assert",                         Assert},
     {"FakeParam",                      FakeValue},

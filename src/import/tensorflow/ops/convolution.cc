@@ -103,8 +103,9 @@ class Convolution {
       window.low.push_back((window_.sizes[i] - 1) * window_.dilations[i] - window_.low[i]);
       window.high.push_back(input_[image_.spatial[i]] + window_.low[i] - SpreadSize(i));
     }
-    return Emit(RequireDims(gradient, output_), kernel, input_, {image_, filter_.Exchanged(), image_}, window,
-                {{"feature_group_count", groups_}, {"lhs_dilation", window_.strides}, {"window_reversal", Dims(rank, 1)}});
+    return Emit(
+        RequireDims(gradient, output_), kernel, input_, {image_, filter_.Exchanged(), image_}, window,
+        {{"feature_group_count", groups_}, {"lhs_dilation", window_.strides}, {"window_reversal", Dims(rank, 1)}});
   }
 
   // The gradient is the kernel that slides over the input, and the sum goes over the batch.
@@ -115,8 +116,9 @@ class Convolution {
       window.high.push_back(needed - input_[image_.spatial[i]] - window_.low[i]);
     }
     const Layouts layouts{image_.Exchanged(), image_.Exchanged(), filter_.Exchanged()};
-    return Reshape(Emit(input, RequireDims(gradient, output_), kernel_, layouts, window, {{"batch_group_count", groups_}}),
-                   given_kernel_);
+    return Reshape(
+        Emit(input, RequireDims(gradient, output_), kernel_, layouts, window, {{"batch_group_count", groups_}}),
+        given_kernel_);
   }
 
  private:
@@ -188,7 +190,8 @@ Tensor KernelGradient(const Call& call) {
 
 // An op's second version has the window's sizes and strides as its last inputs.
 Window PoolWindow(const Call& call, const Dims& dims) {
-  if (call.node.Has("ksize")) return WindowOver(call.node, dims, call.node.Ints("ksize"), call.node.Ints("strides"), {});
+  if (call.node.Has("ksize"))
+    return WindowOver(call.node, dims, call.node.Ints("ksize"), call.node.Ints("strides"), {});
   return WindowOver(call.node, dims, KnownInts(call[call.size() - 2]), KnownInts(call[call.size() - 1]), {});
 }
 
@@ -215,7 +218,8 @@ Tensor Coverage(Tensor like, const Window& window, const Dims& dims) {
     shape[axis] = is_padded ? counts[axis] : 1;
     std::vector<double> covered;
     for (int64_t start = -window.low[axis]; std::ssize(covered) < shape[axis]; start += window.strides[axis]) {
-      covered.push_back(static_cast<double>(std::min(start + window.sizes[axis], dims[axis]) - std::max<int64_t>(start, 0)));
+      covered.push_back(
+          static_cast<double>(std::min(start + window.sizes[axis], dims[axis]) - std::max<int64_t>(start, 0)));
     }
     if (window.sizes[axis] > 1) product = product * Floats(like.emitter(), Type(like.element(), shape), covered);
   }

@@ -68,7 +68,8 @@ Tensor Fingerprint(const Decimals& text) {
   const Tensor up_to_7 = Blend(length + 8 * text.Word(0, 4), text.Word(end - 4, 4), factor);
 
   const Tensor raised = first + kPrime2;
-  const Tensor up_to_16 = Blend(RotateRight(last, 37) * factor + raised, (RotateRight(raised, 25) + last) * factor, factor);
+  const Tensor up_to_16 =
+      Blend(RotateRight(last, 37) * factor + raised, (RotateRight(raised, 25) + last) * factor, factor);
 
   const Tensor head = first * kPrime1;
   const Tensor second = text.Word(8, 8);
@@ -80,8 +81,8 @@ Tensor Fingerprint(const Decimals& text) {
 
 Items Spell(const Call& call) {
   const auto* tensor = std::get_if<Tensor>(&call.item(0));
-  const bool is_plain = tensor != nullptr && IsInteger(tensor->element()) && tensor->element() != kU64 &&
-                        call.node.Int("width", -1) < 0;
+  const bool is_plain =
+      tensor != nullptr && IsInteger(tensor->element()) && tensor->element() != kU64 && call.node.Int("width", -1) < 0;
   return {Strings{.spelled = is_plain ? std::optional(*tensor) : std::nullopt}};
 }
 

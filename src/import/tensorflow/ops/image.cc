@@ -94,8 +94,8 @@ Tensor ScaleAndTranslate(const Call& call) {
   for (const int64_t axis : {1, 2}) {
     const auto number = [&](size_t input) { return static_cast<float>(KnownNumber(At(call[input], 0, axis - 1))); };
     x = Resample(x, axis,
-                 KernelResampling({x.dim(axis), sizes[axis - 1]}, call.node.String("kernel_type", "lanczos3"), number(2),
-                                  number(3), call.node.Bool("antialias", true)));
+                 KernelResampling({x.dim(axis), sizes[axis - 1]}, call.node.String("kernel_type", "lanczos3"),
+                                  number(2), number(3), call.node.Bool("antialias", true)));
   }
   return x;
 }
@@ -122,7 +122,8 @@ Tensor CropAndResize(const Call& call) {
   const Tensor y = BroadcastInDim(PositionsInBoxes(boxes, 0, images.dim(1), sizes[0]), dims, {0, 1});
   const Tensor x = BroadcastInDim(PositionsInBoxes(boxes, 1, images.dim(2), sizes[1]), dims, {0, 2});
   const auto pixel = [&](OpKind y_rounding, OpKind x_rounding) {
-    return GatherNd(images, Concatenate({image, Convert(Apply(y_rounding, y), kI32), Convert(Apply(x_rounding, x), kI32)}, 3));
+    return GatherNd(images,
+                    Concatenate({image, Convert(Apply(y_rounding, y), kI32), Convert(Apply(x_rounding, x), kI32)}, 3));
   };
   const auto between = [](Tensor low, Tensor high, Tensor at) { return low + (high - low) * (at - Apply(kFloor, at)); };
   const auto row = [&](OpKind rounding) { return between(pixel(rounding, kFloor), pixel(rounding, kCeil), x); };

@@ -57,7 +57,8 @@ class Equation {
   static constexpr std::string_view kEllipsis = "...";
 
   static void Spell(std::string& labels, const std::string& letters) {
-    if (const size_t at = labels.find(kEllipsis); at != std::string::npos) labels.replace(at, kEllipsis.size(), letters);
+    if (const size_t at = labels.find(kEllipsis); at != std::string::npos)
+      labels.replace(at, kEllipsis.size(), letters);
   }
 
   std::string UnusedLetters(size_t count) const {
@@ -94,9 +95,11 @@ Tensor Einsum(const Call& call) {
   for (const char label : equation.output) {
     if (distinct.find(label) == std::string::npos) distinct += label;
   }
-  const std::string config = equation.inputs[0] + (operands.size() == 2 ? "," + equation.inputs[1] : "") + "->" + distinct;
-  const Tensor product = call.emitter.EmitOne(operands.size() == 2 ? kEinsum : kUnaryEinsum, operands,
-                                              Type(operands[0].element(), dims_of(distinct)), {{"einsum_config", config}});
+  const std::string config =
+      equation.inputs[0] + (operands.size() == 2 ? "," + equation.inputs[1] : "") + "->" + distinct;
+  const Tensor product =
+      call.emitter.EmitOne(operands.size() == 2 ? kEinsum : kUnaryEinsum, operands,
+                           Type(operands[0].element(), dims_of(distinct)), {{"einsum_config", config}});
   if (distinct == equation.output) return product;
   Dims mapping;
   for (const char label : distinct) mapping.push_back(static_cast<int64_t>(equation.output.find(label)));
@@ -111,7 +114,9 @@ Tensor Einsum(const Call& call) {
 
 Tensor Cross(Tensor a, Tensor b) {
   const int64_t axis = Axis(-1, a.rank());
-  const auto rolled = [&](Tensor x, int64_t by) { return Concatenate({Slice(x, axis, by, 3 - by), Slice(x, axis, 0, by)}, axis); };
+  const auto rolled = [&](Tensor x, int64_t by) {
+    return Concatenate({Slice(x, axis, by, 3 - by), Slice(x, axis, 0, by)}, axis);
+  };
   return rolled(a, 1) * rolled(b, 2) - rolled(a, 2) * rolled(b, 1);
 }
 
@@ -122,7 +127,8 @@ struct Part {
 };
 
 // LAPACK holds each matrix by columns. Every routine here also returns a status, which is left out.
-Tensors CallLapack(std::string_view routine, Tensor matrices, const std::vector<Part>& parts, const Attributes& options) {
+Tensors CallLapack(std::string_view routine, Tensor matrices, const std::vector<Part>& parts,
+                   const Attributes& options) {
   const ElementType element = matrices.element();
   const char prefix = IsComplex(element) ? (element == kC64 ? 'c' : 'z') : (element == kF64 ? 'd' : 's');
   const Dims batch = BatchOf(matrices);
@@ -172,7 +178,8 @@ class Factors {
  public:
   explicit Factors(Tensor matrices)
       : parts_(CallLapack("getrf", RequireSquare(matrices),
-                          {{matrices.element(), {matrices.dim(-1), matrices.dim(-1)}}, {kI32, {matrices.dim(-1)}}}, {})) {}
+                          {{matrices.element(), {matrices.dim(-1), matrices.dim(-1)}}, {kI32, {matrices.dim(-1)}}},
+                          {})) {}
 
   Tensor triangles() const { return parts_[0]; }
   Tensor Diagonal() const { return GetDiagonal(triangles(), 0); }
@@ -229,8 +236,9 @@ Items Qr(const Call& call) {
       call.emitter.Emit(kCustomCall, {x}, std::vector{x.type(), x.type().WithDims(Concatenated(BatchOf(x), {least}))},
                         {{"call_target_name", std::string("Qr")}});
   const Tensor reflectors = PadAxis(packed[0], 0, -1, 0, columns - x.dim(-1));
-  const Tensor q = call.emitter.EmitOne(kCustomCall, {reflectors, packed[1]}, reflectors.type(),
-                                        {{"call_target_name", std::string("ProductOfElementaryHouseholderReflectors")}});
+  const Tensor q =
+      call.emitter.EmitOne(kCustomCall, {reflectors, packed[1]}, reflectors.type(),
+                           {{"call_target_name", std::string("ProductOfElementaryHouseholderReflectors")}});
   return {q, Slice(Select(IsBelowDiagonal(x), 0, packed[0]), x.rank() - 2, 0, columns)};
 }
 
@@ -250,9 +258,10 @@ Items Svd(const Call& call) {
 
 Items SelfAdjointEigen(const Call& call) {
   const Tensor x = RequireSquare(call[0]);
-  const Tensors parts = CallLapack(IsComplex(x.element()) ? "heevd" : "syevd", x,
-                                   {{x.element(), {x.dim(-1), x.dim(-1)}}, {PartType(x.element()), {x.dim(-1)}}},
-                                   {{"mode", int64_t{'V'}}, {"uplo", int64_t{call.node.Bool("lower", true) ? 'L' : 'U'}}});
+  const Tensors parts =
+      CallLapack(IsComplex(x.element()) ? "heevd" : "syevd", x,
+                 {{x.element(), {x.dim(-1), x.dim(-1)}}, {PartType(x.element()), {x.dim(-1)}}},
+                 {{"mode", int64_t{'V'}}, {"uplo", int64_t{call.node.Bool("lower", true) ? 'L' : 'U'}}});
   return {Convert(parts[1], x.element()), parts[0]};
 }
 

@@ -101,7 +101,8 @@ Items ConcatenateItems(const Call& call) {
   Dims sizes;
   for (size_t i = 0; i < items.size(); ++i) {
     const bool is_unset = IsAbsent(items[i]);
-    parts.push_back(is_unset ? zeros(i < given_sizes.size() ? given_sizes[i] : shape.value_or(Dims{0}).at(0)) : AsTensor(items[i]));
+    parts.push_back(is_unset ? zeros(i < given_sizes.size() ? given_sizes[i] : shape.value_or(Dims{0}).at(0))
+                             : AsTensor(items[i]));
     sizes.push_back(parts.back().dim(0));
   }
   return {parts.empty() ? zeros(0) : Concatenate(parts, 0), Integers(call.emitter, kI64, sizes)};
@@ -117,7 +118,8 @@ bool Grows(const Call& call) { return call.ResourceName(0).ends_with('+'); }
 
 Items NewArray(const Call& call) {
   const Resource handle{fmt::format("{} (an array){}", call.node.name, call.node.Bool("dynamic_size") ? "+" : "")};
-  call.translator.Write(handle.name, EmptyList(call, call.node.Shape("element_shape")).Resize(KnownInt(call[0])).ToItem());
+  call.translator.Write(handle.name,
+                        EmptyList(call, call.node.Shape("element_shape")).Resize(KnownInt(call[0])).ToItem());
   return {handle, Full(call.emitter, Type(kF32, {}), 0)};
 }
 
@@ -128,7 +130,8 @@ Tensor StoreArray(const Call& call, const List& list) {
 
 Items ReadArray(const Call& call) {
   CheckInside(call, ArrayOf(call), call[1]);
-  return {call[1].rank() == 0 ? ArrayOf(call).Get(call[1], {}) : ArrayOf(call).Gather(call[1], call.node.Shape("element_shape"))};
+  return {call[1].rank() == 0 ? ArrayOf(call).Get(call[1], {})
+                              : ArrayOf(call).Gather(call[1], call.node.Shape("element_shape"))};
 }
 
 const Items& OptionalItems(const Item& item) {
@@ -144,7 +147,8 @@ bool IsOptional(const Item& item) { return std::holds_alternative<std::shared_pt
 Items AddEach(const Items& a, const Items& b) {
   if (a.size() != b.size()) throw InvalidArgument("cannot add lists of {} and {} elements", a.size(), b.size());
   Items sums;
-  for (size_t i = 0; i < a.size(); ++i) sums.push_back(IsAbsent(a[i]) ? b[i] : IsAbsent(b[i]) ? a[i] : AddItems(a[i], b[i]));
+  for (size_t i = 0; i < a.size(); ++i)
+    sums.push_back(IsAbsent(a[i]) ? b[i] : IsAbsent(b[i]) ? a[i] : AddItems(a[i], b[i]));
   return sums;
 }
 
@@ -167,19 +171,25 @@ constexpr OpRow kOps[] = {
     {"TensorListScatter TensorListScatterV2",   ScatterIntoNew},
     {"TensorListSetItem",                       SetItem},
     {"TensorListSplit",                         SplitIntoList},
-    {"OptionalFromValue OptionalNone", [](const Call& call) { return Items{MakeOptional(call.ItemsFrom(0))}; }},
     {"OptionalGetValue",     [](const Call& call) { return OptionalItems(call.item(0)); }},
-    {"OptionalHasValue",     [](const Call& call) { return Integer(call.emitter, kBool, !OptionalItems(call.item(0)).empty()); }},
-    {"TensorArrayScatterV3", [](const Call& call) { return StoreArray(call, Scatter(call, ArrayOf(call), call[2], call[1])); }},
     {"TensorArraySizeV3",    [](const Call& call) { return ArrayOf(call).Length(); }},
-    {"TensorArrayWriteV3",   [](const Call& call) { return StoreArray(call, Set(call, ArrayOf(call), call[1], call[2], Grows(call))); }},
     {"TensorListFromTensor", [](const Call& call) { return Items{List::OfRows(call[0]).ToItem()}; }},
     {"TensorListLength",     [](const Call& call) { return AsList(call.item(0)).Length(); }},
-    {"TensorListReserve",    [](const Call& call) { return Items{EmptyList(call, ShapeHint(call, 0)).Resize(KnownInt(call[1])).ToItem()}; }},
-    {"TensorListResize",     [](const Call& call) { return Items{AsList(call.item(0)).Resize(KnownInt(call[1])).ToItem()}; }},
     {"TensorListStack",      [](const Call& call) { return AsList(call.item(0)).Stack(ShapeHint(call, 1)); }},
+    {"OptionalFromValue OptionalNone",
+     [](const Call& call) { return Items{MakeOptional(call.ItemsFrom(0))}; }},
+    {"OptionalHasValue",
+     [](const Call& call) { return Integer(call.emitter, kBool, !OptionalItems(call.item(0)).empty()); }},
+    {"TensorArrayScatterV3",
+     [](const Call& call) { return StoreArray(call, Scatter(call, ArrayOf(call), call[2], call[1])); }},
+    {"TensorArrayWriteV3",
+     [](const Call& call) { return StoreArray(call, Set(call, ArrayOf(call), call[1], call[2], Grows(call))); }},
+    {"TensorListReserve",
+     [](const Call& call) { return Items{EmptyList(call, ShapeHint(call, 0)).Resize(KnownInt(call[1])).ToItem()}; }},
+    {"TensorListResize",
+     [](const Call& call) { return Items{AsList(call.item(0)).Resize(KnownInt(call[1])).ToItem()}; }},
     {"TensorListScatterIntoExistingList",
-                             [](const Call& call) { return Items{Scatter(call, AsList(call.item(0)), call[1], call[2]).ToItem()}; }},
+     [](const Call& call) { return Items{Scatter(call, AsList(call.item(0)), call[1], call[2]).ToItem()}; }},
 };
 // clang-format on
 

@@ -75,6 +75,7 @@ Tensor ShiftRight(Tensor a, Tensor b) {
   return Apply(IsSigned(a.element()) ? kShiftRightArithmetic : kShiftRightLogical, a, ShiftAmount(b));
 }
 
+Tensor Selu(Tensor x) { return Select(x > 0, kSeluScale * x, kSeluScaledAlpha * Apply(kExponentialMinusOne, x)); }
 Tensor Softplus(Tensor x) { return Max(x, 0) + Apply(kLogPlusOne, Exp(-Abs(x))); }
 
 Tensor SquaredDifference(Tensor a, Tensor b) {
@@ -179,6 +180,7 @@ constexpr OpRow kOps[] = {
     {"Real",             Unary<kReal>},
     {"Rint Round",       Rounding<kRoundNearestEven>},
     {"Rsqrt",            Unary<kRsqrt>},
+    {"Selu",             Selu},
     {"Sigmoid",          Unary<kLogistic>},
     {"Sin",              Unary<kSine>},
     {"Softplus",         Softplus},
@@ -197,7 +199,6 @@ constexpr OpRow kOps[] = {
     {"PopulationCount",  [](Tensor x) { return Convert(Apply(kPopcnt, x), kU8); }},
     {"Relu",             [](Tensor x) { return Max(x, 0); }},
     {"Relu6",            [](Tensor x) { return Min(Max(x, 0), 6); }},
-    {"Selu",             [](Tensor x) { return Select(x > 0, kSeluScale * x, kSeluScaledAlpha * Apply(kExponentialMinusOne, x)); }},
     {"Sign",             [](Tensor x) { return IsUnsigned(x.element()) ? Min(x, 1) : Apply(kSign, x); }},
     {"Softsign",         [](Tensor x) { return x / (1 + Abs(x)); }},
     {"Acos Acosh Asin Asinh Atan Atanh Cosh Digamma Erf Erfc Lgamma Polygamma Sinh Zeta", SpecialFunction},

@@ -46,7 +46,9 @@ Items BatchNorm(const Call& call) {
 
   const auto count = static_cast<double>(channels.sample_count());
   const double factor = call.node.Float("exponential_avg_factor", 1);
-  const auto running = [&](size_t input, Tensor now) { return factor == 1 ? now : (1 - factor) * call[input] + factor * now; };
+  const auto running = [&](size_t input, Tensor now) {
+    return factor == 1 ? now : (1 - factor) * call[input] + factor * now;
+  };
   const Tensor unbiased = variance * (count / std::max(count - 1, 1.0));
   return {Convert(y, call[0].element()), running(3, mean), running(4, unbiased), mean, variance, mean};
 }
@@ -90,7 +92,8 @@ Items SparseCrossEntropy(const Call& call) {
   const Tensor logits = Widen(RequireRank(call[0], 2));
   const Tensor labels = RequireDims(call[1], {logits.dim(0)});
   call.CheckIndices(labels, logits.dim(1));
-  const Tensor is_label = Equal(Iota(call.emitter, logits.type().WithElement(labels.element()), 1), ExpandDims(labels, 1));
+  const Tensor is_label =
+      Equal(Iota(call.emitter, logits.type().WithElement(labels.element()), 1), ExpandDims(labels, 1));
   const Tensor loss = -Sum(Select(is_label, LogSoftmax(logits), 0), {1});
   const Tensor gradient = Softmax(logits) - Convert(is_label, logits.element());
   return {Convert(loss, call[0].element()), Convert(gradient, call[0].element())};

@@ -16,9 +16,9 @@ std::vector<std::string_view> Words(std::string_view text) {
 
 absl::flat_hash_map<std::string_view, const OpRow*> IndexRows() {
   absl::flat_hash_map<std::string_view, const OpRow*> rows;
-  for (const OpRows family : {ArrayOps(), ControlOps(), ConvolutionOps(), HashingOps(), ImageOps(), IndexingOps(), LinearAlgebraOps(),
-                              ListOps(), MathOps(), NeuralOps(), RandomOps(), ReductionOps(), SlicingOps(), SparseOps(),
-                              StateOps(), SummaryOps(), TrainingOps(), XlaOps()}) {
+  for (const OpRows family : {ArrayOps(), ControlOps(), ConvolutionOps(), HashingOps(), ImageOps(), IndexingOps(),
+                              LinearAlgebraOps(), ListOps(), MathOps(), NeuralOps(), RandomOps(), ReductionOps(),
+                              SlicingOps(), SparseOps(), StateOps(), SummaryOps(), TrainingOps(), XlaOps()}) {
     for (const OpRow& row : family) {
       for (const std::string_view name : Words(row.names)) BERTH_CHECK(rows.emplace(name, &row).second);
     }

@@ -51,7 +51,8 @@ Draw DrawOf(const Call& call, size_t first_input = 1) {
   }
   if (!call.node.op.ends_with("V2")) return {SeededGenerator(call[first_input]), first_input + 1};
   RequirePhilox(call[first_input + 2]);
-  return {Concatenate({RequireDims(call[first_input], {1}), Slice(call[first_input + 1], 0, 0, 2)}, 0), first_input + 3};
+  return {Concatenate({RequireDims(call[first_input], {1}), Slice(call[first_input + 1], 0, 0, 2)}, 0),
+          first_input + 3};
 }
 
 // From 0 up to, but without, 1: the low bits are the fraction of a number between 1 and 2.

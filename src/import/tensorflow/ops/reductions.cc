@@ -60,7 +60,8 @@ Tensor CumulativeLogSumExp(const Call& call) {
 
 // Every segment starts as `empty`. Rows whose segment is negative are dropped.
 Tensor Segments(OpKind combiner, Tensor rows, Tensor segments, int64_t count, Tensor empty) {
-  if (segments.rank() > rows.rank()) throw InvalidArgument("{} does not start as {} does", rows.type(), segments.type());
+  if (segments.rank() > rows.rank())
+    throw InvalidArgument("{} does not start as {} does", rows.type(), segments.type());
   const Dims dims = Concatenated({count}, Dims(rows.dims().begin() + segments.rank(), rows.dims().end()));
   return ScatterRows(BroadcastTo(empty, dims), segments, rows, combiner);
 }

@@ -128,7 +128,8 @@ Resampling AreaResampling(const ResizeAxis& axis) {
   });
 }
 
-Resampling KernelResampling(const ResizeAxis& axis, std::string_view kernel, float scale, float shift, bool antialiases) {
+Resampling KernelResampling(const ResizeAxis& axis, std::string_view kernel, float scale, float shift,
+                            bool antialiases) {
   const Kernel* shape = std::ranges::find(kKernels, kernel, &Kernel::name);
   if (shape == std::end(kKernels)) throw InvalidArgument("there is no kernel named {}", kernel);
   if (!(scale > 0)) throw InvalidArgument("the scale must be positive, got {}", scale);

@@ -27,6 +27,7 @@ Resampling LinearResampling(const ResizeAxis& axis);
 Resampling CubicResampling(const ResizeAxis& axis);
 Resampling AreaResampling(const ResizeAxis& axis);
 // `kernel` is one of ScaleAndTranslate's, such as "lanczos3".
-Resampling KernelResampling(const ResizeAxis& axis, std::string_view kernel, float scale, float shift, bool antialiases);
+Resampling KernelResampling(const ResizeAxis& axis, std::string_view kernel, float scale, float shift,
+                            bool antialiases);
 
 }  // namespace berth::tensorflow

@@ -129,7 +129,8 @@ Tensor SliceOp(const Call& call) {
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
     const Tensor start = At(RequireDims(call[1], {x.rank()}), 0, axis);
     if (IsConstant(start) || sizes[axis] < 0) {
-      runs.push_back({.start = KnownInt(start), .count = sizes[axis] == -1 ? x.dim(axis) - KnownInt(start) : sizes[axis]});
+      runs.push_back(
+          {.start = KnownInt(start), .count = sizes[axis] == -1 ? x.dim(axis) - KnownInt(start) : sizes[axis]});
     } else {
       call.CheckIndices(start, x.dim(axis) - sizes[axis] + 1);
       runs.push_back({.count = sizes[axis], .computed_start = start});

@@ -85,7 +85,8 @@ Items RaggedRange(const Call& call) {
   const Tensor steps = BroadcastTo(call[2], dims);
   call.Check(NotEqual(steps, 0), "a range has a step of zero");
   const Tensor lengths = Max(Apply(kCeil, Convert(call[1] - starts, kF64) / Convert(steps, kF64)), 0);
-  const Tensor splits = PadAxis(RunningTotal(kAdd, Convert(lengths, call.node.Element("Tsplits", kI64)), 0), 0, 0, 1, 0);
+  const Tensor splits =
+      PadAxis(RunningTotal(kAdd, Convert(lengths, call.node.Element("Tsplits", kI64)), 0), 0, 0, 1, 0);
   const Tensors places = PlacesInRows(splits, KnownInt(At(splits, 0, dims[0])));
   return {splits, Gather(starts, places[0], 0) + Convert(places[1], steps.element()) * Gather(steps, places[0], 0)};
 }

@@ -32,7 +32,8 @@ Items Update(const Call& call) {
 
 Tensor IsInitialized(const Call& call) {
   const std::string& name = call.ResourceName(0);
-  return Integer(call.emitter, kBool, call.translator.state().contains(name) || !IsAbsent(call.translator.Initial(name)));
+  return Integer(call.emitter, kBool,
+                 call.translator.state().contains(name) || !IsAbsent(call.translator.Initial(name)));
 }
 
 Tensor GatherRows(const Call& call) {
@@ -68,7 +69,8 @@ Items Restore(const Call& call) {
   Items values;
   for (size_t i = 0; i < keys.size(); ++i) {
     if (!call.Texts(2).at(i).empty()) {
-      throw Unimplemented("the variable {} is partitioned", keys[i]).WithAdvice("Save the model without a partitioner.");
+      throw Unimplemented("the variable {} is partitioned", keys[i])
+          .WithAdvice("Save the model without a partitioner.");
     }
     const std::optional<ElementType> element = NumericType(types.at(i));
     if (!element) {
@@ -118,7 +120,8 @@ Tensor VariableShape(const Call& call) {
 
 // clang-format off
 constexpr OpRow kOps[] = {
-    {"HashTableV2 MutableHashTableOfTensorsV2 MutableHashTableV2 SummaryWriter VarHandleOp Variable VariableV2", Handle},
+    {"HashTableV2 MutableHashTableOfTensorsV2 MutableHashTableV2", Handle},
+    {"SummaryWriter VarHandleOp Variable VariableV2", Handle},
     {"AssignAdd AssignAddVariableOp",           Update<kAdd>},
     {"AssignSub AssignSubVariableOp",           Update<kSubtract>},
     {"InitializeTableV2 LookupTableImportV2",   FillTable},

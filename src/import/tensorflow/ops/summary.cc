@@ -6,7 +6,8 @@ namespace {
 
 void CreateWriter(const Call& call) {
   const auto* folder = std::get_if<Strings>(&call.item(1));
-  call.translator.environment().AddSummaryWriter(call.ResourceName(0), folder != nullptr && folder->values ? call.Text(1) : "");
+  call.translator.environment().AddSummaryWriter(call.ResourceName(0),
+                                                 folder != nullptr && folder->values ? call.Text(1) : "");
 }
 
 void Write(const Call& call, const Item& value, Attributes config) {
@@ -26,9 +27,13 @@ void Write(const Call& call, const Item& value, Attributes config) {
                      {"backend_config", std::move(config)}});
 }
 
-void WriteTensor(const Call& call) { Write(call, call.ValueOf(2), {{"tag", call.Text(3)}, {"metadata", call.Text(4)}}); }
+void WriteTensor(const Call& call) {
+  Write(call, call.ValueOf(2), {{"tag", call.Text(3)}, {"metadata", call.Text(4)}});
+}
 
-void WriteScalar(const Call& call) { Write(call, Convert(Reshape(call[3], {}), ElementType::kF32), {{"tag", call.Text(2)}}); }
+void WriteScalar(const Call& call) {
+  Write(call, Convert(Reshape(call[3], {}), ElementType::kF32), {{"tag", call.Text(2)}});
+}
 
 constexpr OpRow kOps[] = {
     {"CreateSummaryFileWriter", CreateWriter},

@@ -42,7 +42,8 @@ Tensor XlaDynamicSlice(const Call& call) {
   Tensor x = call[0];
   const Dims sizes = KnownShape(RequireDims(call[2], {x.rank()}));
   for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    if (sizes[axis] > x.dim(axis)) throw InvalidArgument("a slice of {} does not fit {}", ToString(sizes), call[0].type());
+    if (sizes[axis] > x.dim(axis))
+      throw InvalidArgument("a slice of {} does not fit {}", ToString(sizes), call[0].type());
     x = DynamicSlice(x, axis, At(call[1], 0, axis), sizes[axis]);
   }
   return x;
@@ -55,7 +56,8 @@ Tensor XlaDynamicUpdate(const Call& call) {
 }
 
 Tensor XlaPad(const Call& call) {
-  return Pad(call[0], call[1], KnownInts(call[2]), KnownInts(call[3]), KnownShape(RequireDims(call[4], {call[0].rank()})));
+  return Pad(call[0], call[1], KnownInts(call[2]), KnownInts(call[3]),
+             KnownShape(RequireDims(call[4], {call[0].rank()})));
 }
 
 // clang-format off

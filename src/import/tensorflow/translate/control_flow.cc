@@ -82,7 +82,8 @@ class Carry {
     std::optional<Tensor> repeated = RepeatedInBoth(first, other);
     if (type_ && repeated && !(repeated_ && IsSame(*repeated, *repeated_))) repeated.reset();
 
-    const bool changes = type_ != type || length_varies != length_varies_ || repeated.has_value() != repeated_.has_value();
+    const bool changes =
+        type_ != type || length_varies != length_varies_ || repeated.has_value() != repeated_.has_value();
     type_ = type;
     length_varies_ = length_varies;
     repeated_ = repeated;

@@ -34,7 +34,8 @@ struct Resource {
 class List;
 struct Optional;
 
-using Item = std::variant<Absent, Tensor, Strings, Resource, std::shared_ptr<const List>, std::shared_ptr<const Optional>>;
+using Item =
+    std::variant<Absent, Tensor, Strings, Resource, std::shared_ptr<const List>, std::shared_ptr<const Optional>>;
 using Items = std::vector<Item>;
 
 // What the gradient of a conditional keeps from the branch that was taken. Without a value it has no items.

@@ -139,7 +139,9 @@ Tensor List::Gather(Tensor indices, const PartialShape& hint) const {
   return tensorflow::Gather(Pack(hint, Capacity()).rows, indices, 0);
 }
 
-Tensor List::Stack(const PartialShape& hint) const { return Slice(Pack(hint, Capacity()).rows, 0, 0, KnownInt(Length())); }
+Tensor List::Stack(const PartialShape& hint) const {
+  return Slice(Pack(hint, Capacity()).rows, 0, 0, KnownInt(Length()));
+}
 
 List List::Set(Tensor index, const Item& item) const {
   RequireFits(item);

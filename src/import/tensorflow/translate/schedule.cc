@@ -8,7 +8,8 @@ namespace berth::tensorflow {
 namespace {
 
 Error Malformed(const Node& node) {
-  return InvalidArgument("the loop around the node {} is not well formed", node.name).WithAdvice("Export the model again.");
+  return InvalidArgument("the loop around the node {} is not well formed", node.name)
+      .WithAdvice("Export the model again.");
 }
 
 Endpoint InputOf(const Node& node, size_t index) {

@@ -55,7 +55,8 @@ Tensor DropDim(Tensor x, int64_t axis) {
 
 Tensor BroadcastTo(Tensor x, const Dims& dims) {
   if (x.dims() == dims) return x;
-  if (BroadcastShape(x.dims(), dims) != dims) throw InvalidArgument("cannot broadcast {} to {}", x.type(), ToString(dims));
+  if (BroadcastShape(x.dims(), dims) != dims)
+    throw InvalidArgument("cannot broadcast {} to {}", x.type(), ToString(dims));
   return BroadcastInDim(x, dims, Sequence(x.rank(), std::ssize(dims) - x.rank()));
 }
 

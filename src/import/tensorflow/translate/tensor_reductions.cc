@@ -26,9 +26,8 @@ Tensor IdentityOf(OpKind combiner, Tensor like) {
 
 Region ScalarRegion(Tensor like, OpKind combiner) {
   const std::vector<Type> scalars(2, Type(like.element(), {}));
-  return like.emitter().BuildRegion(scalars, [&](const Tensors& pair) {
-    return Tensors{Apply(combiner, pair[0], pair[1])};
-  });
+  return like.emitter().BuildRegion(scalars,
+                                    [&](const Tensors& pair) { return Tensors{Apply(combiner, pair[0], pair[1])}; });
 }
 
 Tensor Reduce(OpKind combiner, Tensor x, const Dims& axes, bool keeps_dims) {

@@ -71,7 +71,8 @@ class Translator::Execution {
     translator_.node_ = &node;
     translator_.emitter_.SetOrigin(node.name, translator_.device_);
     if (++translator_.nodes_run_ > kMaxNodesRun) {
-      throw ResourceExhausted("the graph has more than {} nodes with its calls inlined and loops unrolled", kMaxNodesRun)
+      throw ResourceExhausted("the graph has more than {} nodes with its calls inlined and loops unrolled",
+                              kMaxNodesRun)
           .WithAdvice("Keep the shapes in a loop the same in every round, so that it need not be unrolled.");
     }
     if (node.op == "Exit") return RunFrame(Frame(graph_, position));
@@ -102,7 +103,10 @@ class Translator::Execution {
       return translator_.Run(graph_, wanted, std::move(feeds));
     };
     const Items last = Loop(
-        translator_, initial, [&](const Items& carried) { return run({&frame.condition, 1}, carried); },
+        translator_, initial,
+        [&](const Items& carried) {
+          return run({&frame.condition, 1}, carried);
+        },
         [&](const Items& carried) { return run(frame.next, carried); });
     for (const auto& [exit, carry] : frame.exits) Finish(exit, Items{last[carry]});
   }
