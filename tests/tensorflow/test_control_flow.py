@@ -108,6 +108,8 @@ DIFFERENTIABLE = {
 }
 FORWARD = {
     "rounds that depend on the data": (collatz, np.int32(27)),
+    "counting down": (lambda x: tf.while_loop(lambda i, y: i >= 0, lambda i, y: (i - 1, y * x[i]), (3, x)), X),
+    "the nearer of two limits": (lambda x: repeat(9, lambda i, y: [y * x[i]], x, maximum_iterations=3), X),
     "no rounds": (collatz, np.int32(1)),
     "a shape that grows": (growing, X, np.int32(3)),
     "a list that grows": (appending, X),
@@ -150,6 +152,8 @@ def test_an_index_past_the_end_of_a_list_is_refused():
         lambda x, n: repeat(n, lambda i, a: [a.write(i, x)], tf.TensorArray(tf.float32, 3))[0].stack(), X, np.int32(4)
     )
     assert "outside a list" in failure("model", named([X, np.int32(4)]))
+    export(lambda x: repeat(4, lambda i, a: [a.write(i, x)], tf.TensorArray(tf.float32, 3))[0].stack(), X)
+    assert "outside a list" in failure("model", named([X]))
 
 
 def test_variables_change_inside_loops_and_branches():

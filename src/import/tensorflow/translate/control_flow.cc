@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/tensorflow/translate/counters.h"
 #include "import/tensorflow/translate/list.h"
 
 namespace berth::tensorflow {
@@ -158,6 +159,26 @@ Tensor Test(LoopPart condition, const Items& carried) {
   return Truth(AsTensor(results[0]));
 }
 
+// The last two things that `round` carries are its own number, and whether another follows. If the counters tell how
+// many rounds there are, the loop counts to that, which is the form that the compiler knows; and a selection whose
+// condition is then always true, as with the check of a list's index, is left out.
+Region TestOfRounds(const Tensors& operands, Region& round) {
+  Emitter& emitter = operands.back().emitter();
+  const Counters counters(operands, round);
+  const std::optional<int64_t> last =
+      IsConstant(operands.back()) ? counters.FirstFalse({emitter, round.results.back()}) : std::nullopt;
+  const bool is_counted = last && last < Counters::kNever;
+  for (Value*& result : round.results) {
+    while (is_counted && IsMadeBy({emitter, result}, OpKind::kSelect) &&
+           counters.FirstFalse({emitter, result->producer->operands[0]}) > last) {
+      result = result->producer->operands[1];
+    }
+  }
+  return emitter.BuildRegion(TypesOf(operands), [&](const Tensors& arguments) {
+    return Tensors{is_counted ? arguments.end()[-2] < *last + 1 : arguments.back()};
+  });
+}
+
 // Starts by supposing that the body changes nothing, and translates it again until that is true of all that stays
 // outside. The condition is tested at the end of the body, where it too can have effects, and its answer is carried.
 Items EmitLoop(Translator& translator, const Bundle& first, Tensor starts, LoopPart condition, LoopPart body) {
@@ -165,7 +186,7 @@ Items EmitLoop(Translator& translator, const Bundle& first, Tensor starts, LoopP
   Carries carries(translator, first);
   while (true) {
     Tensors operands = carries.Flatten(first);
-    operands.push_back(starts);
+    operands.insert(operands.end(), {Integer(emitter, ElementType::kI32, 0), starts});
     const std::vector<Type> types = TypesOf(operands);
     bool is_settled = false;
     Region round = emitter.BuildRegion(types, [&](const Tensors& arguments) {
@@ -174,11 +195,11 @@ Items EmitLoop(Translator& translator, const Bundle& first, Tensor starts, LoopP
       const Bundle last{next, translator.state()};
       is_settled = !carries.Admit(last);
       Tensors results = is_settled ? carries.Flatten(last) : Tensors();
-      results.push_back(goes_on);
+      results.insert(results.end(), {arguments.end()[-2] + 1, goes_on});
       return results;
     });
     if (!is_settled) continue;
-    Region test = emitter.BuildRegion(types, [](const Tensors& arguments) { return Tensors{arguments.back()}; });
+    Region test = TestOfRounds(operands, round);
     return carries.Rebuild(emitter.Emit(OpKind::kWhile, operands, types, {}, {std::move(test), std::move(round)}));
   }
 }

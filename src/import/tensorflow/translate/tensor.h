@@ -37,6 +37,7 @@ class Tensor {
 using Tensors = std::vector<Tensor>;
 
 Values ValuesOf(const Tensors& tensors);
+bool IsMadeBy(Tensor x, OpKind kind);
 // Counts a negative axis from the end, and throws if it is out of range.
 int64_t Axis(int64_t axis, int64_t rank);
 // Each returns `x`, or throws.

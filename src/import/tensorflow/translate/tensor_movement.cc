@@ -6,8 +6,6 @@ namespace {
 
 using enum OpKind;
 
-bool IsMadeBy(Tensor x, OpKind kind) { return x.value()->producer != nullptr && x.value()->producer->kind == kind; }
-
 // The part of a concatenated vector that is exactly this slice. A shape or a list of indices may be constant in some
 // elements and not in others, and this keeps them apart.
 std::optional<Tensor> PartOfVector(Tensor x, int64_t start, int64_t count) {
@@ -30,6 +28,8 @@ int64_t IndexDepth(Tensor x, Tensor indices) {
 }
 
 }  // namespace
+
+bool IsMadeBy(Tensor x, OpKind kind) { return x.value()->producer != nullptr && x.value()->producer->kind == kind; }
 
 Tensor Reshape(Tensor x, const Dims& dims) {
   if (x.dims() == dims) return x;

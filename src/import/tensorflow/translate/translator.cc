@@ -167,7 +167,7 @@ void Translator::Check(Tensor condition, const Error& error) {
   }
   failures_.push_back(error.WithContext(Describe(*node_)));
   const Tensor earlier = AsTensor(Read(kFailure, Integer(emitter_, ElementType::kI32, 0)));
-  Write(kFailure, Select(holds | NotEqual(earlier, 0), earlier, std::ssize(failures_)));
+  Write(kFailure, Select(holds, earlier, Select(Equal(earlier, 0), std::ssize(failures_), earlier)));
 }
 
 std::string Describe(const Node& node) { return fmt::format("the node {} ({})", node.name, node.op); }
