@@ -32,7 +32,7 @@ LINT_PACKAGES := clang-format-16 clang-tidy-16
 PYTHON := $(VENV)/bin/python
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
-FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c examples/*/*.cc benchmarks/*.cc benchmarks/embedding/*.[ch])
+FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c examples/*/*.cc benchmarks/*.cc benchmarks/*/*.[ch])
 
 # Some Python tests run a program that is built with the C++ tests.
 export BERTH_BUILD_DIR := $(abspath $(BUILD))

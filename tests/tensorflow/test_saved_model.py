@@ -157,6 +157,19 @@ def test_work_placed_on_an_absent_device_runs_with_a_warning(placed):
     assert_runs_alike(placed, X)
 
 
+def test_placement_is_honoured_where_the_devices_exist(placed):
+    two_devices = {"BERTH_CPU_DEVICES": "2"}
+    assert try_run("model", INPUTS, environment=two_devices).stderr == ""
+    assert_close(run("model", INPUTS, environment=two_devices), placed(tf.constant(X)), 1e-5)
+    report = berth("inspect", "model", environment=two_devices).stdout
+    assert "tanh" in report[report.index("Kernels on cpu:1") :]
+    assert "tanh" not in report[report.index("Kernels on cpu:0") : report.index("Kernels on cpu:1")]
+
+
+def test_replicas_share_the_batch(dense):
+    assert_close(run("model", INPUTS, "--replicas", 2), dense(tf.constant(X)), 1e-5)
+
+
 def test_a_named_device_takes_all_the_work(placed):
     process = try_run("model", INPUTS, "--device", "cpu:0")
     assert (process.returncode, process.stderr) == (0, "")

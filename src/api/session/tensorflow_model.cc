@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "api/devices.h"
+#include "api/device_group.h"
 #include "api/session/graph_program.h"
 #include "api/session/model.h"
 
@@ -25,6 +25,14 @@ std::vector<TensorSpec> SpecsOf(const std::vector<tensorflow::Port>& ports) {
     if (element) specs.push_back({port.name, Type(*element, port.shape.value_or(Dims())), port.shape.has_value()});
   }
   return specs;
+}
+
+// Jobs and tasks are not compared: the model's were in another process.
+bool Provides(const Device& device, std::string_view name) {
+  const DeviceName given = DeviceName::Parse(name);
+  const auto* group = dynamic_cast<const DeviceGroup*>(&device);
+  if (group == nullptr) return DeviceName{.type = given.type, .index = given.index}.Matches(FullName(device));
+  return (!given.type && !given.index) || group->FindMember(std::string(name));
 }
 
 class TensorflowModel final : public Session::Model {
@@ -86,12 +94,13 @@ class TensorflowModel final : public Session::Model {
     }
     std::vector<std::string_view> absent;
     for (const std::string_view name : survey.devices) {
-      if (!DeviceName::Parse(name).Matches(FullName(context_.device))) absent.push_back(name);
+      if (!Provides(context_.device, name)) absent.push_back(name);
     }
     if (absent.empty() || options.remaps_devices) return;
-    warnings.push_back(NotFound("the model places work on {}, and that runs on {} instead", fmt::join(absent, ", "),
-                                context_.device.info().name())
-                           .WithAdvice("Name the device to run all of it on, such as with --device."));
+    warnings.push_back(
+        NotFound("the model places work on {}, which it was not given, so that work runs on {}",
+                 fmt::join(absent, ", "), context_.device.info().name())
+            .WithAdvice("Name one device for all of it, as with --device, or make more with BERTH_CPU_DEVICES."));
   }
 
   void RunAtLoad(tensorflow::Translation (*step)(const SavedModel&, tensorflow::Environment&),
