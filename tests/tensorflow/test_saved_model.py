@@ -161,9 +161,8 @@ def test_placement_is_honoured_where_the_devices_exist(placed):
     two_devices = {"BERTH_CPU_DEVICES": "2"}
     assert try_run("model", INPUTS, environment=two_devices).stderr == ""
     assert_close(run("model", INPUTS, environment=two_devices), placed(tf.constant(X)), 1e-5)
-    report = berth("inspect", "model", environment=two_devices).stdout
-    assert "tanh" in report[report.index("Kernels on cpu:1") :]
-    assert "tanh" not in report[report.index("Kernels on cpu:0") : report.index("Kernels on cpu:1")]
+    report = berth("inspect", "model", "--input", "inputs.npz", environment=two_devices).stdout
+    assert report.count("tanh") == report[report.index("Kernels on cpu:1") :].count("tanh") > 0
 
 
 def test_replicas_share_the_batch(dense):

@@ -195,9 +195,10 @@ def randomize(model):
         norm.momentum = 0.0
     if norms:
         model(make_inputs(model.inputs[0], 4), training=True)
+    # A channel that hardly varied would be amplified until the last bit of an input showed in the outputs.
     for norm in norms:
         variance = norm.moving_variance.numpy()
-        norm.moving_variance.assign((variance + variance.mean() / 4) * generator.uniform(0.5, 1.2, variance.shape))
+        norm.moving_variance.assign((variance + variance.mean()) * generator.uniform(0.5, 1.5, variance.shape))
 
 
 def export_model(model, folder):

@@ -14,7 +14,9 @@ Items CallNamed(const Call& call, std::string_view attribute, const Items& argum
   return call.translator.CallFunction(call.node.Function(attribute), arguments);
 }
 
-Items CallFunction(const Call& call) { return CallNamed(call, call.node.Has("f") ? "f" : "function", call.ItemsFrom(0)); }
+Items CallFunction(const Call& call) {
+  return CallNamed(call, call.node.Has("f") ? "f" : "function", call.ItemsFrom(0));
+}
 
 Items While(const Call& call) {
   return Loop(

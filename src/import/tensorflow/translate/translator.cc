@@ -21,7 +21,7 @@ constexpr int64_t kMaxNodesRun = 2'000'000;
 // One run of a graph's nodes.
 class Translator::Execution {
  public:
-  Execution(Translator& translator, const Graph& graph, Feeds feeds)
+  Execution(Translator& translator, const Graph& graph, Feeds&& feeds)
       : translator_(translator), graph_(graph), results_(graph.nodes().size()), is_done_(results_.size()) {
     for (auto& [node, items] : feeds) Finish(node, std::move(items));
   }
