@@ -29,7 +29,8 @@ COLLECTIVES = {
     "all_gather": lambda x, axis: lax.all_gather(x, axis, axis=1, tiled=True),
     "psum_scatter": lambda x, axis: lax.psum_scatter(x * (1 + 1j), axis, scatter_dimension=1, tiled=True),
     "all_to_all": lambda x, axis: lax.all_to_all(x, axis, 1, 0, tiled=True),
-    "ppermute": lambda x, axis: lax.ppermute(x, axis, [(0, 1)]) + lax.axis_index(axis),
+    # JAX wants this one's axes in the mesh's order.
+    "ppermute": lambda x, axis: lax.ppermute(x, tuple(sorted(axis)), [(0, 1)]) + lax.axis_index(axis),
     "in_a_loop": lambda x, axis: lax.fori_loop(0, 50, lambda _, x: jnp.tanh(x - lax.pmean(x, axis)), x),
 }
 
@@ -101,6 +102,7 @@ def test_donated_shards_are_reused():
     assert [shard.data.unsafe_buffer_pointer() for shard in y.addressable_shards] == addresses
 
 
+@pytest.mark.skipif(jax.__version_info__ >= (0, 12), reason="this JAX always uses Shardy")
 def test_shardings_without_shardy():
     source = """
         import jax, numpy as np
