@@ -56,8 +56,12 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   struct stat status = {};
   if (fstat(descriptor, &status) != 0) throw ReadError(path);
 
+  const bool is_device = S_ISBLK(status.st_mode);
+  if (is_device) status.st_size = lseek(descriptor, 0, SEEK_END);
+  if (status.st_size < 0) throw ReadError(path);
+
   // The files under /proc claim to be regular and empty, so those are read too.
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) {
+  if (!(is_device || S_ISREG(status.st_mode)) || status.st_size == 0) {
     const std::string contents = ReadToEnd(descriptor, path);
     size_ = contents.size();
     is_copy_ = true;

@@ -14,7 +14,7 @@ class MappedFile {
  public:
   static constexpr size_t kPadding = 64;
 
-  // Maps a regular file, and reads anything else (a pipe, a device) to its end.
+  // Maps a regular file or a block device, and reads anything else, such as a pipe, to its end.
   explicit MappedFile(const std::filesystem::path& path);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;

@@ -103,7 +103,7 @@ SharedBytes ToLittleEndian(const Type& type, const SharedBytes& big_endian) {
 
 }  // namespace
 
-HostTensor ReadNpy(const SharedBytes& file) {
+HostTensor ReadNpy(const SharedBytes& file, bool is_on_device) {
   std::string_view rest = AsText(file.view);
   const NpyHeader header = ParseNpyHeader(TakeHeaderText(rest));
   const NumpyType& numpy_type = TypeOfDescriptor(header.descriptor);
@@ -111,13 +111,13 @@ HostTensor ReadNpy(const SharedBytes& file) {
   if (std::cmp_less(rest.size(), type.byte_size())) {
     throw DataLoss("the file is truncated: {} needs {} bytes, and {} are there", type, type.byte_size(), rest.size());
   }
-  if (std::cmp_greater(rest.size(), type.byte_size())) {
+  if (!is_on_device && std::cmp_greater(rest.size(), type.byte_size())) {
     throw DataLoss("{} needs {} bytes, and the file has {} more", type, type.byte_size(),
                    rest.size() - type.byte_size())
         .WithAdvice("Save each array in a file of its own, and copy files in binary mode.");
   }
 
-  SharedBytes bytes = file.Slice(file.view.size() - rest.size(), rest.size());
+  SharedBytes bytes = file.Slice(file.view.size() - rest.size(), type.byte_size());
   if (header.is_column_major) bytes = ToRowMajor(type, bytes);
   if (header.descriptor.starts_with('>')) bytes = ToLittleEndian(type, bytes);
   return {.type = type, .bytes = std::move(bytes), .is_untyped = numpy_type.code.starts_with('V')};

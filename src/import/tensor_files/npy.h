@@ -11,8 +11,8 @@ namespace berth {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
-// The tensor lies within `file`, unless that is column-major or big-endian.
-HostTensor ReadNpy(const SharedBytes& file);
+// The tensor lies within `file`, unless that is column-major or big-endian. `is_on_device`: other bytes may follow.
+HostTensor ReadNpy(const SharedBytes& file, bool is_on_device = false);
 // All of a .npy file that comes before the elements.
 std::string NpyPreamble(const Type& type);
 

@@ -86,7 +86,7 @@ bool LooksLikeSafetensors(std::span<const std::byte> file) {
   return file.size() > kLengthSize && AsText(file)[kLengthSize] == '{';
 }
 
-std::vector<HostTensor> ReadSafetensors(const SharedBytes& file) try {
+std::vector<HostTensor> ReadSafetensors(const SharedBytes& file, bool is_on_device) try {
   const std::string_view text = AsText(file.view);
   const uint64_t index_size = DecodeLittleEndian(text.substr(0, kLengthSize));
   if (text.size() < kLengthSize || index_size > text.size() - kLengthSize) {
@@ -104,7 +104,7 @@ std::vector<HostTensor> ReadSafetensors(const SharedBytes& file) try {
     indexed_size += tensors.back().bytes.view.size();
   }
   // The format has no checksum, but it forbids gaps, so this catches a transfer that added or dropped bytes.
-  if (indexed_size != elements.view.size()) {
+  if (!is_on_device && indexed_size != elements.view.size()) {
     throw DataLoss("the index describes {} bytes of data, and {} are there", indexed_size, elements.view.size());
   }
   return tensors;

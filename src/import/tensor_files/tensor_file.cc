@@ -51,11 +51,16 @@ void WriteNpy(std::span<const HostTensor> tensors, AtomicFileWriter& writer) {
   writer.Write(tensors[0].bytes.view);
 }
 
-std::vector<HostTensor> ReadTensors(const SharedBytes& file) {
+std::vector<HostTensor> ReadTensors(const SharedBytes& file, bool is_on_device) {
   const std::string_view text = AsText(file.view);
-  if (text.starts_with(kNpyMagic)) return {ReadNpy(file)};
+  if (text.starts_with(kNpyMagic)) return {ReadNpy(file, is_on_device)};
   // Tested before zip, because the length that starts a safetensors file can happen to spell zip's magic.
-  if (LooksLikeSafetensors(file.view)) return ReadSafetensors(file);
+  if (LooksLikeSafetensors(file.view)) return ReadSafetensors(file, is_on_device);
+  if (is_on_device) {
+    // A zip archive is read from its end, which on a device is not known.
+    throw InvalidArgument("the device does not start with a .npy or .safetensors file")
+        .WithAdvice("Copy one to the start of the device, with dd or cat.");
+  }
   if (text.starts_with(kZipMagic)) return ReadNpz(file);
   if (text.empty()) throw DataLoss("the file is empty");
   throw InvalidArgument("this is not a .npy, .npz or .safetensors file: it starts with {:?}", text.substr(0, 24))
@@ -67,7 +72,7 @@ std::vector<HostTensor> ReadTensors(const SharedBytes& file) {
 std::vector<HostTensor> ReadTensorFile(const std::filesystem::path& path) {
   const auto file = std::make_shared<const MappedFile>(path);
   try {
-    return ReadTensors({.view = file->bytes(), .owner = file});
+    return ReadTensors({.view = file->bytes(), .owner = file}, std::filesystem::is_block_file(path));
   } catch (const Error& error) {
     throw error.WithContext(path.string());
   }
