@@ -1,12 +1,13 @@
 # Each target works on a fresh Debian 12 and installs what it lacks.
 #
-#   make            the command, the JAX plugin, and .venv with JAX and that plugin
+#   make            the command, the node agent, the JAX plugin, and .venv with JAX and that plugin
 #   make install    the programs, and the C library with its headers, under PREFIX
 #   make demo       a JAX model on Berth and on XLA:CPU
 #   make test       the C++ and Python tests
 #   make test-full  the Python tests again, on the newest JAX and against a real `pip install .`; and the
 #                   examples that use other libraries, which `make test-libraries` runs alone
 #   make test-tensorflow SavedModels beside TensorFlow; part of test-full
+#   make test-guest the agent with iSCSI, multipath and cgroup version 2, in QEMU; it is a part of test-full
 #   make test-sanitized  the C API, and its exchange of arrays with NumPy, PyTorch and JAX, under AddressSanitizer
 #   make test-races the runtime's tests under ThreadSanitizer, which test-full includes
 #   make lint       formatting, clang-tidy, ruff and mypy; `make format` fixes what it can
@@ -27,6 +28,9 @@ BUILD_PACKAGES := ccache cmake g++ ninja-build python3-venv libabsl-dev libcli11
   libgmock-dev libgtest-dev libhwy-dev librapidcheck-dev libxbyak-dev libzip-dev nlohmann-json3-dev zlib1g-dev \
   libblas-dev liblapack-dev libdlpack-dev pkgconf libgloo-dev libhwloc-dev \
   iproute2
+AGENT_PACKAGES := libblkid-dev libmount-dev libudev-dev libyaml-cpp-dev e2fsprogs runc xfsprogs
+AGENT_TEST_PACKAGES := procps strace
+GUEST_PACKAGES := cpio qemu-system-x86
 LINT_PACKAGES := clang-format-16 clang-tidy-16
 
 PYTHON := $(VENV)/bin/python
@@ -38,6 +42,7 @@ FORMATTED_FILES = $(CXX_FILES) $(wildcard include/berth/* examples/*/*.c example
 export BERTH_BUILD_DIR := $(abspath $(BUILD))
 
 .PHONY: all install demo test test-full test-libraries test-races test-sanitized test-tensorflow lint format bench bench-peers clean packages lint-packages native test-programs venv
+.PHONY: test-faults test-guest
 
 all: native venv
 
@@ -61,8 +66,9 @@ test: test-programs venv
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest
 	$(PYTHON) -m pytest tests/sharding
+	$(PYTHON) -m pytest tests/node
 
-test-full: test-races test-libraries test-tensorflow test-programs $(NEWEST_VENV)/bin/pip
+test-full: test-faults test-guest test-races test-libraries test-tensorflow test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
 	$(NEWEST_VENV)/bin/python -m pytest
@@ -98,6 +104,13 @@ test-sanitized: native $(LIBRARIES_VENV)/bin/pip
 	  LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) libstdc++.so.6" \
 	  $(LIBRARIES_VENV)/bin/python -m pytest --capture=sys tests/python/test_dlpack.py
 
+test-faults: test-programs venv
+	$(PYTHON) -m pytest tests/node/test_faults.py --exhaustive
+
+test-guest: test-programs venv
+	@scripts/install-packages.sh $(GUEST_PACKAGES)
+	$(PYTHON) tests/node/guest/run.py
+
 # clang-tidy cannot read the headers that GCC precompiles, so it gets compile commands without them.
 lint: venv lint-packages
 	@clang-format-16 --dry-run --Werror $(FORMATTED_FILES)
@@ -116,7 +129,7 @@ clean:
 	rm -rf $(BUILD) $(SANITIZED) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) $(TENSORFLOW_VENV) .venv-peers
 
 packages:
-	@scripts/install-packages.sh $(BUILD_PACKAGES)
+	@scripts/install-packages.sh $(BUILD_PACKAGES) $(AGENT_PACKAGES)
 
 lint-packages: packages
 	@scripts/install-packages.sh $(LINT_PACKAGES)
@@ -125,9 +138,10 @@ $(BUILD)/build.ninja: | packages
 	cmake -S . -B $(BUILD) -G Ninja
 
 native: $(BUILD)/build.ninja
-	cmake --build $(BUILD) --parallel $(JOBS) --target berth berth_c berth_pjrt
+	cmake --build $(BUILD) --parallel $(JOBS) --target berth berthd berth_c berth_pjrt
 
 test-programs: native
+	@scripts/install-packages.sh $(AGENT_TEST_PACKAGES)
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 # The link is where a wheel would put the compiled parts, so Python always loads the latest build.

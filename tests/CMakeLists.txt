@@ -1,8 +1,13 @@
 find_package(GTest REQUIRED)
 
-foreach(layer base device ir import compile runtime backends api)
+list(REMOVE_ITEM BERTH_LAYERS cli)
+foreach(layer ${BERTH_LAYERS})
   add_subdirectory(${layer})
 endforeach()
+
+if(NOT BERTH_BUILD_RUNTIME)
+  return()
+endif()
 
 # The runtime's tests under ThreadSanitizer, for `make test-races`. The code that threads meet in is compiled again, and
 # takes the place of its copy in the libraries; the compiler and the vector loops are linked as they are.

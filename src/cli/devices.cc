@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/agent.h"
 #include "cli/commands.h"
 #include "device/cpu_limits.h"
 #include "device/cpu_model.h"
@@ -32,7 +33,9 @@ void PrintJson(const Devices& devices, const CpuLimits& limits) {
                     {"affinity", limits.affinity},
                     {"cpuset", ValueOrNull(limits.cpuset)},
                     {"quota", ValueOrNull(limits.quota)}};
-  fmt::print("{}\n", Json({{"devices", list}, {"cpu", cpu}}).dump(2));
+  Json all = {{"devices", list}, {"cpu", cpu}};
+  all.update(Json::parse(AskAgentForDevices(/*as_json=*/true).value_or("{}")));
+  fmt::print("{}\n", all.dump(2));
 }
 
 void PrintTable(const Devices& devices, const CpuLimits& limits) {
@@ -44,6 +47,8 @@ void PrintTable(const Devices& devices, const CpuLimits& limits) {
   if (limits.cpuset) fmt::print(", cpuset {}", *limits.cpuset);
   if (limits.quota) fmt::print(", quota {:g}", *limits.quota);
   fmt::print(")\n");
+  const std::string others = AskAgentForDevices(/*as_json=*/false).value_or("");
+  if (!others.empty()) fmt::print("\n{}", others);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "cli/agent.h"
 #include "cli/commands.h"
 #include "compile/grid.h"
 
@@ -70,6 +71,7 @@ Error UsageError(const CLI::App& app, const CLI::ParseError& error) {
 void Report(const Error& error) { std::fprintf(stderr, "berth: %s\n", error.what()); }
 
 ExitStatus Main(int argc, char** argv) {
+  HandOverToAgent(argc, argv);
   CLI::App app("Runs StableHLO and TensorFlow models on this machine's devices.", "berth");
   app.set_version_flag("--version", "berth " BERTH_VERSION);
   app.require_subcommand(1);
@@ -104,6 +106,10 @@ ExitStatus Main(int argc, char** argv) {
   bool as_json = false;
   CLI::App& devices = *app.add_subcommand("devices", "List the devices that this process can use");
   devices.add_flag("--json", as_json, "Print JSON instead of a table");
+
+  // These never get this far, and are here for --help.
+  for (const AgentCommand& command : kAgentCommands)
+    app.add_subcommand(std::string(command.name), std::string(command.summary));
 
   try {
     app.parse(argc, argv);
