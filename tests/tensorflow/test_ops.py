@@ -624,6 +624,19 @@ FORWARD = {
         IMAGES,
         np.float32([[0, 0, 1, 1], [0.1, 0.3, 0.8, 0.9], [0.9, 0.7, 0.2, 0.1], [-0.2, 0.5, 1.3, 1.1]]),
     ),
+    "projection": (
+        lambda x, t: [
+            ops.ImageProjectiveTransformV3(
+                images=x, transforms=t, output_shape=[7, 10], fill_value=2.0, interpolation=way, fill_mode=mode
+            )
+            for way in ("NEAREST", "BILINEAR")
+            for mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP")
+        ],
+        IMAGES,
+        np.float32(
+            [[1.13, 0.37, -4.2137, -0.41, 1.7, 2.3319, 0, 0], [2.3, -0.2, 1.1071, 0.3, 0.9, -3.3043, 0.01, 0.02]]
+        ),
+    ),
     "colours": (
         lambda x: (
             tf.image.rgb_to_hsv(x),

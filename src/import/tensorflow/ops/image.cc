@@ -133,6 +133,47 @@ Tensor CropAndResize(const Call& call) {
   return Select(is_inside, values, call.node.Float("extrapolation_value", 0));
 }
 
+// Brings positions that lie outside an axis of `size` pixels inside it, unless the outside is a constant.
+Tensor Folded(Tensor at, int64_t size, std::string_view mode) {
+  if (mode == "CONSTANT") return at;
+  if (mode == "REFLECT") {
+    const Tensor rest = at % (2 * size);
+    const Tensor below = Select(rest < -size, rest + 2 * size, -rest - 1);
+    at = Select(at < 0, below, Select(rest >= size, 2 * size - rest - 1, rest));
+  } else if (mode == "WRAP" && size > 1) {
+    const Tensor turns = Apply(kFloor, Abs(at) / (size - 1));
+    at = Select(at < 0, at + size * (turns + 1), Select(at > size - 1, at - size * turns, at));
+  }
+  return Min(Max(at, 0), size - 1);
+}
+
+// Each transform is eight numbers, which take a new pixel's position to an old one's.
+Tensor Project(const Call& call) {
+  const Tensor images = Convert(RequireRank(call[0], 4), kF32);
+  const Dims sizes = KnownShape(RequireDims(call[2], {2}));
+  const Type grid(kF32, {images.dim(0), sizes[0], sizes[1], 1});
+  const auto term = [&](int64_t index) { return BroadcastInDim(At(call[1], 1, index), grid.dims(), {0}); };
+  const auto slope = [&](int64_t first) {
+    return term(first) * Iota(call.emitter, grid, 2) + term(first + 1) * Iota(call.emitter, grid, 1);
+  };
+  const Tensor depth = slope(6) + 1;
+  const std::string_view mode = call.node.String("fill_mode", "CONSTANT");
+  const Tensor x = Folded((slope(0) + term(2)) / depth, images.dim(2), mode);
+  const Tensor y = Folded((slope(3) + term(5)) / depth, images.dim(1), mode);
+  const auto pixel = [&](Tensor row, Tensor column) {
+    const Tensor is_inside = (row >= 0) & (row < images.dim(1)) & (column >= 0) & (column < images.dim(2));
+    const Tensor place = Convert(Concatenate({Iota(call.emitter, grid, 0), row, column}, 3), kI32);
+    return Select(is_inside, GatherNd(images, place), call[3]);
+  };
+  const Tensor left = Apply(kFloor, x);
+  const Tensor top = Apply(kFloor, y);
+  const auto row = [&](Tensor at) { return (left + 1 - x) * pixel(at, left) + (x - left) * pixel(at, left + 1); };
+  const Tensor values = call.node.String("interpolation") == "NEAREST"
+                            ? pixel(Apply(kRoundNearestAfz, y), Apply(kRoundNearestAfz, x))
+                            : (top + 1 - y) * row(top) + (y - top) * row(top + 1);
+  return Convert(Select(Equal(depth, 0), call[3], values), call[0].element());
+}
+
 Tensor Channel(Tensor x, int64_t index) { return Slice(x, Axis(-1, x.rank()), index, 1); }
 
 Tensor RgbToHsv(Tensor x) {
@@ -221,6 +262,7 @@ constexpr OpRow kOps[] = {
     {"AdjustSaturation",          AdjustSaturation},
     {"CropAndResize",             CropAndResize},
     {"HSVToRGB",                  HsvToRgb},
+    {"ImageProjectiveTransformV3", Project},
     {"NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", SuppressBoxes, "selected_indices valid_outputs"},
     {"NonMaxSuppressionV5",       SuppressBoxes, "selected_indices selected_scores valid_outputs"},
     {"ResizeArea",                Resize<AreaResampling>},
