@@ -70,7 +70,7 @@ test: test-programs venv
 
 test-full: test-faults test-guest test-races test-libraries test-tensorflow test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
-	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)/wheel
+	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)-wheel
 	$(NEWEST_VENV)/bin/python -m pytest
 	$(NEWEST_VENV)/bin/python -m pytest tests/sharding
 
@@ -126,7 +126,7 @@ format: venv lint-packages
 	$(VENV)/bin/ruff format
 
 clean:
-	rm -rf $(BUILD) $(SANITIZED) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) $(TENSORFLOW_VENV) .venv-peers
+	rm -rf $(BUILD) $(BUILD)-wheel $(SANITIZED) $(VENV) $(NEWEST_VENV) $(LIBRARIES_VENV) $(TENSORFLOW_VENV) .venv-peers
 
 packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) $(AGENT_PACKAGES)
