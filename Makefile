@@ -68,9 +68,10 @@ test: test-programs venv
 	$(PYTHON) -m pytest tests/sharding
 	$(PYTHON) -m pytest tests/node
 
+# ccache shares objects with the wheel's build only if both call the compiler by one name.
 test-full: test-faults test-guest test-races test-libraries test-tensorflow test-programs $(NEWEST_VENV)/bin/pip
 	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) jax==$(NEWEST_JAX) -r tests/python/requirements.txt
-	$(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)-wheel
+	CXX=c++ $(NEWEST_VENV)/bin/python $(PIP_INSTALL) . --config-settings build-dir=$(BUILD)-wheel
 	$(NEWEST_VENV)/bin/python -m pytest
 	$(NEWEST_VENV)/bin/python -m pytest tests/sharding
 

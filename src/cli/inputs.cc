@@ -97,8 +97,7 @@ std::vector<size_t> Inputs::Missing() const {
 
 void Inputs::RequireAll() const {
   std::vector<std::string> missing;
-  for (const size_t i : Missing())
-    missing.push_back(fmt::format("{} ({})", spec(i).name, spec(i).TypeName()));
+  for (const size_t i : Missing()) missing.push_back(fmt::format("{} ({})", spec(i).name, spec(i).TypeName()));
   if (missing.empty()) return;
   std::string advice =
       "Pass --input with a .npy file for each in order, or a .npz or .safetensors file with these names.";
@@ -110,8 +109,7 @@ void Inputs::MakeUpMissing() {
   std::mt19937 generator;  // The default seed gives the same values on every run.
   for (const size_t i : Missing()) {
     if (!is_static(i)) {
-      throw InvalidArgument("argument {} ({}) has the unknown shape {}", i, spec(i).name,
-                            spec(i).TypeName())
+      throw InvalidArgument("argument {} ({}) has the unknown shape {}", i, spec(i).name, spec(i).TypeName())
           .WithAdvice("Pass --input with a tensor for it, which fixes the shape.");
     }
     tensors_[i] = MakeUpTensor(spec(i).type, generator);
