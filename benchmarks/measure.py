@@ -5,7 +5,7 @@ Usage: measure.py NAME SECONDS FILE. The figures and the program's results are p
 
 import itertools
 import pickle
-import resource
+import re
 import statistics
 import sys
 import time
@@ -18,6 +18,11 @@ from programs import PROGRAMS
 from programs.registry import Draw
 
 MIN_RUNS = 6
+
+
+def peak_kibibytes():
+    """getrusage would count the memory of the process that started this one, too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text()).group(1))
 
 
 def measure(name, seconds):
@@ -47,7 +52,7 @@ def measure(name, seconds):
     figures = {
         "first": 1000 * first_time,
         "steady": 1000 * statistics.median(run_times),
-        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+        "memory": peak_kibibytes() / 1024,
     }
     return figures, [np.asarray(leaf) for leaf in jax.tree.leaves([first_results, compiled(*inputs[1])])]
 
