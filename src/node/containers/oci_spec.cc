@@ -175,7 +175,7 @@ class SpecWriter {
     // The kernel lets only a process with this capability lower a score.
     int own = 0;
     const bool is_bound =
-        !HasCapability("CAP_SYS_RESOURCE") && absl::SimpleAtoi(ReadAttribute("/proc/self/oom_score_adj"), &own);
+        !HasCapability("CAP_SYS_RESOURCE") && absl::SimpleAtoi(ReadText("/proc/self/oom_score_adj").value(), &own);
     return is_bound ? std::max(wanted, own) : wanted;
   }
 
