@@ -23,7 +23,8 @@
 #include <vector>
 
 // The inner namespace keeps these names apart from those inside the library.
-namespace berth::inline cpp {
+namespace berth {
+inline namespace cpp {
 
 class Error : public std::runtime_error {
  public:
@@ -492,6 +493,7 @@ class Kernel : public detail::Handle<berth_kernel> {
   }
 };
 
-}  // namespace berth::inline cpp
+}  // namespace cpp
+}  // namespace berth
 
 #endif  // BERTH_BERTH_HPP_
